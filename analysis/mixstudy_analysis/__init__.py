@@ -1,0 +1,1 @@
+"""Summaries, figures, tables and the report: a cube in, nothing of the harness imported."""

@@ -1,0 +1,29 @@
+"""Monte Carlo studies of Bayesian normal mixtures."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from mixstudy.errors import InputError as InputError
+    from mixstudy.fitting.api import fit as fit
+    from mixstudy.fitting.result import Fit as Fit
+
+# The whole stack takes seconds to import, so each name is loaded on first use.
+_HOMES = {
+    "Fit": "mixstudy.fitting.result",
+    "InputError": "mixstudy.errors",
+    "fit": "mixstudy.fitting.api",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        return import_module("importlib.metadata").version("mixstudy")
+    if name not in _HOMES:
+        raise AttributeError(f"module 'mixstudy' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,1 @@
+"""The variables, declared once, and the store that holds them."""

@@ -1,0 +1,1 @@
+"""Priors, observations and mixtures."""

@@ -1,0 +1,1 @@
+"""Gibbs updates and the reversible jumps."""

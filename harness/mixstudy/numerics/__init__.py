@@ -1,0 +1,1 @@
+"""The numba decorator, vector maths and random variates."""

@@ -1,0 +1,1 @@
+"""One module a sampler, one contract, one registry."""

@@ -1,0 +1,67 @@
+"""The base of everything that users write, and validation errors in plain words."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from difflib import get_close_matches
+from typing import Annotated, Any
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+
+from mixstudy.errors import InputError
+
+
+def _refuse_boolean(value: Any) -> Any:
+    if isinstance(value, bool):
+        raise ValueError("should be a number, not true or false")
+    return value
+
+
+Real = Annotated[float, BeforeValidator(_refuse_boolean)]
+Whole = Annotated[int, BeforeValidator(_refuse_boolean)]
+Positive = Annotated[Real, Field(gt=0)]
+Count = Annotated[Whole, Field(ge=1)]
+
+
+def fold_keyword(word: Any) -> Any:
+    """Let `Richardson_Green` stand for `richardson-green`."""
+    if not isinstance(word, str):
+        return word
+    return word.strip().lower().replace("_", "-").replace(" ", "-")
+
+
+def unknown_name(kind: str, name: object, known: list[str]) -> str:
+    close = get_close_matches(str(name).lower(), known, n=1)
+    hint = f"did you mean {close[0]!r}?" if close else f"choose from {', '.join(known)}"
+    return f"unknown {kind} {name!r}; {hint}"
+
+
+class Table(BaseModel):
+    """A frozen table of settings that refuses misspelt keys and non-finite numbers."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_unknown_keys(cls, given: Any) -> Any:
+        if isinstance(given, Mapping):
+            known = [field.alias or name for name, field in cls.model_fields.items()]
+            for key in given:
+                if key not in known:
+                    raise ValueError(unknown_name("key", key, known))
+        return given
+
+
+@contextmanager
+def plain_errors(place: str = "") -> Iterator[None]:
+    """Turn pydantic's report into an InputError about the first fault, found under `place`."""
+    try:
+        yield
+    except ValidationError as report:
+        fault = report.errors()[0]
+        # Union members are tagged "<like this>", which is no part of the user's path.
+        steps = [str(step) for step in (place, *fault["loc"]) if step != ""]
+        path = ".".join(step for step in steps if not (step[0], step[-1]) == ("<", ">"))
+        cause = fault["msg"].removeprefix("Value error, ")
+        if fault["type"] not in ("value_error", "missing"):
+            cause = f"{cause}, not {fault['input']!r}"
+        raise InputError(f"{path}: {cause}" if path else cause) from None
