@@ -7,12 +7,20 @@ if TYPE_CHECKING:
     from mixstudy.errors import InputError as InputError
     from mixstudy.fitting.api import fit as fit
     from mixstudy.fitting.result import Fit as Fit
+    from mixstudy_analysis import contrast as contrast
+    from mixstudy_analysis import plot as plot
+    from mixstudy_analysis import summarize as summarize
+    from mixstudy_analysis import write_report as write_report
 
 # The whole stack takes seconds to import, so each name is loaded on first use.
 _HOMES = {
     "Fit": "mixstudy.fitting.result",
     "InputError": "mixstudy.errors",
     "fit": "mixstudy.fitting.api",
+    "contrast": "mixstudy_analysis",
+    "plot": "mixstudy_analysis",
+    "summarize": "mixstudy_analysis",
+    "write_report": "mixstudy_analysis",
 }
 __all__ = list(_HOMES)
 

@@ -4,6 +4,7 @@ import sys
 
 import typer
 
+from mixstudy.cli import analysis
 from mixstudy.errors import InputError
 
 app = typer.Typer(
@@ -13,6 +14,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+app.command()(analysis.summary)
+app.command()(analysis.report)
 
 
 def main() -> None:

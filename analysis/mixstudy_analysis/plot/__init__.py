@@ -1,0 +1,31 @@
+"""Figures of a cube. Each function returns a matplotlib figure with its `table` and `caption`.
+
+`x`, `hue`, `col` and `row` name factors. A factor that varies and is not named gets a free one of
+these places, or further rows of panels: no figure averages over a factor.
+"""
+
+from mixstudy_analysis.plot.choosing_k import dic_by_k, k_posterior, k_selection
+from mixstudy_analysis.plot.densities import predictive, true_densities
+from mixstudy_analysis.plot.estimates import (
+    coverage,
+    dic_difference,
+    k_accuracy,
+    label_switching,
+    measure,
+)
+from mixstudy_analysis.plot.overviews import accuracy_vs_cost, nested_loop
+
+__all__ = [
+    "accuracy_vs_cost",
+    "coverage",
+    "dic_by_k",
+    "dic_difference",
+    "k_accuracy",
+    "k_posterior",
+    "k_selection",
+    "label_switching",
+    "measure",
+    "nested_loop",
+    "predictive",
+    "true_densities",
+]

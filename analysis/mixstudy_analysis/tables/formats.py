@@ -1,0 +1,75 @@
+"""A table as plain text, Markdown or LaTeX. Users' labels stay text in each."""
+
+import re
+from collections.abc import Iterator
+
+from pylatexenc.latexencode import unicode_to_latex
+
+from mixstudy_analysis.tables.contents import Table
+
+LONGEST_TABULAR = 45  # rows that fit one page
+
+
+def _one_line(text: str) -> str:
+    return "".join(character if character.isprintable() else " " for character in text)
+
+
+def _aligned(rows: list[list[str]], label_columns: int) -> Iterator[list[str]]:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        yield [
+            cell.ljust(width) if position < label_columns else cell.rjust(width)
+            for position, (cell, width) in enumerate(zip(row, widths, strict=True))
+        ]
+
+
+def _left_out(table: Table) -> str:
+    return f"{table.left_out:,} more rows are left out; the CSV summary has them all."
+
+
+def as_plain_text(table: Table) -> str:
+    rows = [[_one_line(cell) for cell in row] for row in (table.header, *table.rows)]
+    lines = ["  ".join(row).rstrip() for row in _aligned(rows, table.label_columns)]
+    return "\n".join([*lines, _left_out(table)] if table.left_out else lines)
+
+
+def as_markdown(table: Table) -> str:
+    def escape(cell: str) -> str:
+        return re.sub(r"[\\`*_\[\]<>|&$~]", r"\\\g<0>", _one_line(cell))
+
+    width = table.label_columns
+    rule = [":--"] * width + ["--:"] * (len(table.header) - width)
+    body = [[*map(escape, row[:width]), *row[width:]] for row in table.rows]
+    rows = _aligned([list(map(escape, table.header)), rule, *body], width)
+    text = "".join(f"| {' | '.join(row)} |\n" for row in rows)
+    return f"{text}\n{_left_out(table)}\n" if table.left_out else text
+
+
+def latex_text(text: str) -> str:
+    encoded: str = unicode_to_latex(
+        _one_line(text), unknown_char_policy="unihex", unknown_char_warning=False
+    )
+    # Braces break ligatures, and keep a row's first [ or * from the \\ before it.
+    encoded = re.sub(r"[\[*]|(?<=-)-|(?<!\\)`", r"{\g<0>}", encoded)
+    return encoded.replace("|", r"\textbar{}")
+
+
+def as_latex(table: Table) -> str:
+    """A booktabs `tabular`, or a `longtable` if it would overrun a page."""
+    width = table.label_columns
+    body = [
+        [*map(latex_text, row[:width]), *(re.sub(r"^-", "$-$", cell) for cell in row[width:])]
+        for row in table.rows
+    ]
+    header, *rows = (
+        " & ".join(row) + r" \\"
+        for row in _aligned([list(map(latex_text, table.header)), *body], width)
+    )
+    if table.left_out:
+        rows.append(rf"\multicolumn{{{len(table.header)}}}{{l}}{{{_left_out(table)}}} \\")
+    long = len(rows) > LONGEST_TABULAR
+    environment = "longtable" if long else "tabular"
+    columns = "l" * width + "r" * (len(table.header) - width)
+    lines = [rf"\begin{{{environment}}}{{{columns}}}", r"\toprule", header, r"\midrule"]
+    lines += [r"\endhead"] if long else []
+    return "\n".join([*lines, *rows, r"\bottomrule", rf"\end{{{environment}}}", ""])
