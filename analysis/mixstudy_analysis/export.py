@@ -1,6 +1,7 @@
 """Each fit's estimates in long form, as R's rsimsum takes them."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,7 +13,8 @@ from mixstudy_analysis.measures import PARAMETERS
 from mixstudy_analysis.posteriors import Floats
 
 STATUS_WORDS = ("not run", "ok", "unreliable", "failed", "timed out")
-VALUES = ("estimate", "true", "lower", "upper")
+VALUES = ("estimate", "truth", "conf_low", "conf_high")  # rsimsum refuses "lower" and "upper"
+INTERVAL_WIDTH = 2 * 1.959964  # of a 95% normal interval, in standard deviations
 _COUNTS = {name: (f"p_{name}", f"{name}_true") for name in ("k", "filled")}
 _PARAMETERS = {
     name: (
@@ -55,16 +57,19 @@ def long_tables(cube: xr.Dataset) -> Iterator[pd.DataFrame]:
         keep = ~np.isnan(values[0])
         keep[..., -1] = fits.status >= FAILED
         *place, estimand = np.nonzero(keep)
-        table = {
+        table: dict[str, Any] = {
             dimension: pd.Categorical.from_codes(
                 codes, pd.Index(levels(cube, dimension)[region[dimension]])
             )
             for dimension, codes in zip(DIMENSIONS, place, strict=True)
         }
+        table |= {name: np.asarray(table[name]) for name in ("n", "replicate")}
         status = fits.status[tuple(place)].astype(int)
-        yield pd.DataFrame(
+        rows = pd.DataFrame(
             table
             | {"status": pd.Categorical.from_codes(status, pd.Index(STATUS_WORDS))}
             | {"estimand": pd.Categorical.from_codes(estimand, pd.Index(names))}
             | {name: column[keep] for name, column in zip(VALUES, values, strict=True)}
         )
+        # rsimsum gives no coverage without a standard error, even when it has the limits.
+        yield rows.assign(se=(rows["conf_high"] - rows["conf_low"]) / INTERVAL_WIDTH)

@@ -1,0 +1,140 @@
+import csv
+import io
+import math
+import shutil
+import subprocess
+from html import escape
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from markdown_it import MarkdownIt
+
+from analysis.synthetic import AWKWARD, METHODS, put, random_cube, row
+from mixstudy_analysis import long_tables, summarize
+from mixstudy_analysis.csvfile import write_csv
+from mixstudy_analysis.tables.contents import Table, headline, measure_tables
+from mixstudy_analysis.tables.digits import with_error
+from mixstudy_analysis.tables.formats import as_latex, as_markdown, as_plain_text
+
+LABELS = [
+    *AWKWARD,
+    r"\input{x}",
+    "[1]",
+    "*a*",
+    "a|b",
+    "a--b",
+    "#~^",
+    "`a`",
+    "\N{GREEK SMALL LETTER MU}",
+    "ç",
+]
+
+
+@pytest.mark.parametrize(
+    ("estimate", "mcse", "text"),
+    [
+        (0.4567, 0.0352, "0.46 (0.04)"),
+        (0.4567, 0.0123, "0.457 (0.012)"),
+        (0.4567, 0.0999, "0.46 (0.10)"),
+        (24261.7, 43.0, "24260 (40)"),
+        (-0.001, 0.3, "0.0 (0.3)"),
+        (1.0, 0.0, "1 (0)"),
+        (3.21e-9, 4e-10, "3.2e-09 (4e-10)"),
+        (24261.7, math.nan, "24262"),
+        (math.inf, math.nan, "inf"),
+        (math.nan, math.nan, ""),
+    ],
+)
+def test_digits_stop_where_the_error_starts(estimate, mcse, text):
+    assert with_error(estimate, mcse) == text
+
+
+@given(st.floats(-1e3, 1e3), st.floats(1e-8, 1e9))
+def test_rounding_moves_an_estimate_by_less_than_its_error(estimate, mcse):
+    shown, error = map(float, with_error(estimate, mcse).rstrip(")").split(" ("))
+    assert abs(shown - estimate) <= mcse / 2
+    assert error == pytest.approx(mcse, rel=0.35)
+
+
+def test_a_smaller_denominator_is_shown_beside_its_estimate():
+    cube = random_cube()
+    put(cube, "waic", np.nan, method="rjmcmc", replicate=[0, 1])
+    tables = {table.name: table for table in measure_tables(summarize(cube), ["method"])}
+    assert tables["criteria"].header == ["method", "Mean deviance", "DIC", "WAIC", "Used"]
+    known, unknown = tables["criteria"].rows
+    assert unknown[3].endswith(" [3]")
+    assert "[" not in "".join([*known, *unknown[:3]])
+    assert [each[:2] for each in tables["component_means"].rows[:3]] == [
+        ["known_k", c] for c in "123"
+    ]
+
+
+def test_the_headline_keeps_numbers_with_their_cells_and_says_what_it_leaves_out():
+    cube = random_cube(n=[50, 100, 200])
+    put(cube, "status", 0, n=50, method="known_k")
+    put(cube, "status", 3, n=50, method="rjmcmc")
+    summary = summarize(cube)
+    table = headline(summary, ["n", "method"], 3)
+    assert table.rows[0] == ["50", "rjmcmc", "", "", "", "5", "0", "5", "0"]
+    dic = row(summary, "dic", n=100, method="rjmcmc")
+    assert table.rows[2][table.header.index("DIC")] == with_error(dic.estimate, dic.mcse)
+    assert "2 more rows" in as_plain_text(table)
+
+
+def labelled_table():
+    return Table("t", "", ["label", "value"], [[label, "-1.5 (0.2) [3]"] for label in LABELS], 1)
+
+
+def test_labels_stay_text_in_markdown():
+    html = MarkdownIt().enable("table").render(as_markdown(labelled_table()))
+    for label in LABELS:
+        assert f">{escape(label)}</td>" in html
+
+
+@pytest.mark.skipif(
+    not (shutil.which("pdflatex") and shutil.which("pdftotext")),
+    reason="needs pdflatex and pdftotext",
+)
+def test_tables_compile_and_labels_stay_text_in_latex(tmp_path):
+    summary = summarize(random_cube(means=AWKWARD, n=[50, 100]))
+    tables = [labelled_table(), *measure_tables(summary, ["means", "n", "method"], limit=47)]
+    body = "\n\n".join(map(as_latex, tables))
+    assert "longtable" in body
+    preamble = r"\documentclass{article}\usepackage{booktabs,longtable}"
+    (tmp_path / "t.tex").write_text(rf"{preamble}\begin{{document}}{body}\end{{document}}", "utf-8")
+    run = subprocess.run(
+        ["pdflatex", "-interaction=nonstopmode", "t.tex"], cwd=tmp_path, capture_output=True
+    )
+    assert run.returncode == 0, run.stdout
+    text = subprocess.check_output(["pdftotext", "t.pdf", "-"], cwd=tmp_path).decode()
+    for shown in ("b & 5% <i>", "$x$", "=1+1", "../x", r"\input{x}", "[1]", "*a*", "a|b", "a--b"):
+        assert shown in text
+
+
+def test_formulas_stay_text_in_csv_and_numbers_stay_numbers():
+    labels = ["=1+1", "+a", "-a", "@a", " =a", "\ta", "a,b", "../x"]
+    table = pd.DataFrame({"=h": labels, "kind": pd.Categorical(labels), "x": -0.1 - 0.2})
+    write_csv(table, text := io.StringIO())
+    header, *rows = csv.reader(io.StringIO(text.getvalue()))
+    expected = [f"'{label}" for label in labels[:6]] + labels[6:]
+    assert header == ["'=h", "kind", "x"]
+    assert rows == [[label, label, repr(-0.1 - 0.2)] for label in expected]
+    assert list(table["=h"]) == labels
+
+
+def test_the_long_export_gives_the_summarys_numbers():
+    cube = random_cube(replicates=20, n=[50, 100], methods=METHODS)
+    put(cube, "status", [3, 0, 2], method="rjmcmc", n=100, replicate=[0, 1, 2])
+    long = pd.concat(long_tables(cube.chunk(n=1))).query("method == 'rjmcmc' and n == 100")
+    summary = summarize(cube).query("method == 'rjmcmc' and n == 100")
+    assert not {"lower", "upper", "est", "stat", "mcse"} & set(long), "rsimsum refuses these names"
+    assert long.query("replicate < 2")[["status", "estimand"]].values.tolist() == [["failed", ""]]
+    k, mean = long.query("estimand == 'k'"), long.query("estimand == 'mean[2]'")
+    assert (k["estimate"] - k["truth"]).mean() == pytest.approx(row(summary, "k_bias").estimate)
+    assert k["estimate"].between(k["conf_low"], k["conf_high"]).all()
+    covered = mean["truth"].between(mean["conf_low"], mean["conf_high"]).mean()
+    assert covered == pytest.approx(row(summary, "component_mean_coverage[2]").estimate)
+    assert mean["se"].to_numpy() == pytest.approx(0.3 / 3.92, rel=1e-3)
