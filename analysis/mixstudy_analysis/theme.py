@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import matplotlib.style
+import numpy as np
 import pandas as pd
 import seaborn as sns
 from matplotlib.figure import Figure
@@ -93,7 +94,9 @@ def method_look(position: int) -> Look:
 
 def level_looks(count: int) -> list[Look]:
     """Looks for the levels of another factor: light to dark, and in no method's colour."""
-    colours = sns.cubehelix_palette(count, start=0.1, rot=0.35, light=0.68, dark=0.12)
+    colours = sns.color_palette("viridis", as_cmap=True)(
+        np.linspace(0.78 if count > 2 else 0.6, 0, count)
+    )
     return [method_look(at)._replace(color=tuple(colour)) for at, colour in enumerate(colours)]
 
 

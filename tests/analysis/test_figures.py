@@ -177,3 +177,12 @@ def test_the_users_settings_neither_change_nor_leak_in(tmp_path):
 def test_bad_input_is_named(call, message):
     with pytest.raises(ValueError, match=message):
         call(random_cube(n=list(range(10, 80))))
+
+
+def test_a_caption_names_the_methods_whose_fits_went_wrong():
+    cube = random_cube()
+    assert "nreliable" not in plot.label_switching(cube).caption
+    put(cube, "status", [1, 1, 1, 2, 3], method="rjmcmc")
+    caption = plot.label_switching(cube).caption
+    assert "included: 25% for rjmcmc." in caption
+    assert "left out, for rjmcmc." in caption

@@ -104,7 +104,9 @@ def predictive(examples: Sequence[Example], cube: xr.Dataset | None = None) -> C
     """
     if not examples:
         raise NothingToDrawError("nothing to draw: there is no replayed sample")
-    methods = list(dict.fromkeys(method for each in examples for method in each.predictive))
+    methods = list(
+        dict.fromkeys(method for each in examples for method in (*each.predictive, *each.p_k))
+    )
     looks = method_looks(cube, methods)
     truths = [true_k(cube)[each.cell["means"]] for each in examples if cube is not None]
     posteriors = [np.asarray(p_k) for each in examples for p_k in each.p_k.values()]

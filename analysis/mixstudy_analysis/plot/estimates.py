@@ -83,7 +83,7 @@ def coverage(
 ) -> Chart:
     """Coverage of the 95% intervals. `parameter` is a further factor here."""
     cube = whole(cube)
-    names = {f"{parameter}s_coverage": f"{parameter}s" for parameter in PARAMETERS}
+    names = {f"{parameter}s_coverage": f"coverage of {parameter}s" for parameter in PARAMETERS}
     table = with_intervals(summarize(cube, list(names)), "fraction")
     table["parameter"] = table["measure"].cat.rename_categories(names)
     caption = (

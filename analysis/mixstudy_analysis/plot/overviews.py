@@ -18,7 +18,7 @@ from mixstudy_analysis.plot.arrangement import (
 )
 from mixstudy_analysis.plot.estimates import Factor, estimates
 from mixstudy_analysis.plot.panels import Panels
-from mixstudy_analysis.plot.points import BARS, error_bars, unit_axis
+from mixstudy_analysis.plot.points import cautions, error_bars, unit_axis
 from mixstudy_analysis.theme import INK, PAGE_WIDTH, Chart, characters, plain, theme
 
 
@@ -59,7 +59,7 @@ def nested_loop(cube: xr.Dataset, measure: str = "k_accuracy") -> Chart:
     edges = np.arange(len(scenarios) + 1)
     caption = (
         f"{declared.words} in every scenario. The staircases below give each factor's level. "
-        "Bands are 95% Monte Carlo intervals."
+        + cautions(table, "Bands")
     )
     with theme():
         chart = Chart((PAGE_WIDTH, 2.7 + 0.42 * len(loops)), table, caption)
@@ -119,7 +119,7 @@ def accuracy_vs_cost(
     arrangement = arrange(table, FACTORS, None, hue, col, row)
     limits = table["seconds"].min() / 2.5, table["seconds"].max() * 2.5
     with theme():
-        caption = f"{declared.words} against the mean CPU time of a fit. {BARS}"
+        caption = f"{declared.words} against the mean CPU time of a fit. {cautions(table)}"
         panels = Panels(cube, table, arrangement, caption)
         ticks = _round_numbers(*limits, most=int(panels.panel_width / 0.4))
         for axes, part in panels:

@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
 from mixstudy_analysis.plot.arrangement import (
+    FACTOR_WORDS,
     MOST_COLUMNS,
     MOST_PANELS,
     Arrangement,
@@ -32,6 +33,7 @@ def _keys(table: pd.DataFrame, factors: Sequence[str]) -> list[Key]:
 def _title(factors: Sequence[str], key: Key, inches: float) -> str:
     room = characters(inches)
     lines = [describe(factor, level) for factor, level in zip(factors, key, strict=True)]
+    lines = [line if len(line) <= room else line.replace(": ", ":\n", 1) for line in lines]
     return plain("\n".join(lines), room)
 
 
@@ -111,6 +113,8 @@ class Panels:
             self.chart.supylabel(ylabel, multialignment="center")
         entries = self.looks if self.hue and legend else {}
         handles = [Line2D([], [], **(look._asdict() | handle_style)) for look in entries.values()]
-        labels = [describe(str(self.hue), level) for level in entries]
-        self.chart.top_legend(handles, labels, self._context)
+        title = self._context
+        if entries and self.hue != "method":
+            title = FACTOR_WORDS[str(self.hue)] + (f" ({title})" if title else "")
+        self.chart.top_legend(handles, list(entries), title)
         return self.chart

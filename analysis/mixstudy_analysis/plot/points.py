@@ -13,9 +13,9 @@ from mixstudy_analysis.design import with_separation
 from mixstudy_analysis.layout import FACTORS, require
 from mixstudy_analysis.plot.arrangement import FACTOR_WORDS, NothingToDrawError, arrange, ordered
 from mixstudy_analysis.plot.panels import Panels
+from mixstudy_analysis.tally import COUNTS
 from mixstudy_analysis.theme import FAINT, INK, Chart, Look, characters, plain, theme
 
-BARS = "Bars are 95% Monte Carlo intervals."
 MOST_LINES = 6
 NUMERIC = ("n", "k", "separation")
 
@@ -26,8 +26,25 @@ def require_rows(table: pd.DataFrame, words: str) -> pd.DataFrame:
     return table
 
 
+def cautions(table: pd.DataFrame, marks: str = "Bars") -> str:
+    """The end of a caption: what the intervals are, and which methods had fits go wrong."""
+    totals = table.groupby("method", observed=True)[list(COUNTS)].sum()
+    shares = (100 * totals["n_unreliable"] / totals["n_used"]).loc[lambda share: share > 0]
+    lost = totals.index[totals["n_failed"] + totals["n_timed_out"] > 0]
+    text = f"{marks} are 95% Monte Carlo intervals."
+    if len(shares):
+        named = (f"{float(f'{share:.2g}'):g}% for {method}" for method, share in shares.items())
+        text += f" Unreliable fits are included: {', '.join(named)}."
+    if len(lost):
+        text += f" Fits that failed or timed out are left out, for {', '.join(lost)}."
+    return text
+
+
 def default_x(table: pd.DataFrame) -> str:
-    return next((each for each in ("n", *FACTORS) if table[each].nunique() > 1), "method")
+    """Sample size if it varies, and otherwise the factor with most levels."""
+    if table["n"].nunique() > 1:
+        return "n"
+    return max(("method", *FACTORS), key=lambda factor: table[factor].nunique())
 
 
 def error_bars(axes: Axes, x: Any, rows: pd.DataFrame, look: Look, **style: Any) -> None:
@@ -102,11 +119,13 @@ def point_panels(
     span = ends[-1] - ends[0] or 2.0
     gap = min((right - left for left, right in pairwise(ends)), default=1.0)
     # Series stand a little apart, so that their bars do not hide each other.
-    step = min(0.8 / abreast, 0.12) if grouped else min(0.6 * gap / abreast, 0.025 * span)
+    step = min(0.8 / abreast, 0.12) if grouped else min(0.3 * gap / abreast, 0.02 * span)
     joined = {"linestyle": "none"} if grouped or len(shown) == 1 else {}
     with theme():
         slots = len(shown) * abreast // (2 if x == "k" else 1)
-        panels = Panels(cube, table, arrangement, f"{caption} {BARS}", slots=max(slots, 1))
+        panels = Panels(
+            cube, table, arrangement, f"{caption} {cautions(table)}", slots=max(slots, 1)
+        )
         for axes, part in panels:
             for position, look, rows in panels.series(part):
                 rows = rows.sort_values(x)
