@@ -2,6 +2,8 @@
 
 MAX_N = 1_000_000
 MAX_K = 100
+MAX_MAGNITUDE = 1e100
+MAX_POINTS = 50_000_000
 MAX_EXACT_N = 14
 MAX_FITS = 10_000_000
 # Kept draws times components, for one fit: 1.2 GB of parameters.

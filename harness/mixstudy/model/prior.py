@@ -4,9 +4,12 @@ import math
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
+import numpy as np
 from pydantic import BeforeValidator, Discriminator, Field, Tag, model_validator
 
 from mixstudy.limits import MAX_K
+from mixstudy.model.observations import Observations
+from mixstudy.numerics.arrays import Floats
 from mixstudy.schema import Count, Positive, Real, Table, fold_keyword, unknown_name
 
 
@@ -112,6 +115,23 @@ class Prior(Table):
             raise ValueError("k_prior has a zero between two possible k, which no jump can cross")
         return self
 
+    def resolve(self, observations: Observations) -> Self:
+        """This prior with the sample's midrange and range put in where it refers to them."""
+        if not len(observations):
+            return self
+        smallest, largest = float(observations.values.min()), float(observations.values.max())
+        spread = largest - smallest
+        rate = self.precision_rate
+        if isinstance(rate, RangeHyperprior):
+            rate = GammaHyperprior(shape=rate.shape, rate=rate.rate_times_range_squared / spread**2)
+        center = smallest + spread / 2 if self.mean_center is None else self.mean_center
+        resolved = {
+            "mean_center": center,
+            "mean_sd": self.mean_sd or spread,
+            "precision_rate": rate,
+        }
+        return self.model_copy(update=resolved)
+
     def log_k_probabilities(self) -> list[float]:
         """log p(k) for k = 1..k_max."""
         ks = range(1, self.k_max + 1)
@@ -124,3 +144,15 @@ class Prior(Table):
         top = max(logs)
         log_total = top + math.log(math.fsum(math.exp(value - top) for value in logs))
         return [value - log_total for value in logs]
+
+    def log_partition_factors(self, n: int) -> Floats:
+        """[filled, k]: log p(k) k! / (k - filled)! Gamma(k a) / Gamma(n + k a), from 0 in both.
+
+        With a the weights' concentration, p(k, partition) is this times a factor for each block.
+        """
+        factors = np.full((self.k_max + 1, self.k_max + 1), -np.inf)
+        for k, log_p in enumerate(self.log_k_probabilities(), 1):
+            total = k * self.weight_concentration
+            common = log_p + math.lgamma(k + 1) + math.lgamma(total) - math.lgamma(n + total)
+            factors[: k + 1, k] = [common - math.lgamma(k - filled + 1) for filled in range(k + 1)]
+        return factors

@@ -22,3 +22,6 @@ class Posterior:
     values: dict[str, float | Floats] = field(default_factory=dict)
     # Why the fit is unreliable, in plain words; empty if it is not.
     problems: tuple[str, ...] = ()
+    deviance: Floats | None = None  # (chain, draw), if the sampler has it anyway
+    # Further points that may be the mode or the approximate MLE.
+    candidates: Draws | None = None

@@ -5,17 +5,26 @@ from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import BeforeValidator, Field
 
-from mixstudy.limits import MAX_EXACT_N, MAX_K
+from mixstudy.limits import MAX_EXACT_N, MAX_K, MAX_KEPT_COMPONENTS, MAX_POINTS
 from mixstudy.model.prior import Prior
 from mixstudy.schema import Count, Table, Whole, fold_keyword, unknown_name
 
 KnownK = Annotated[Count, Field(le=MAX_K)]
+DEFAULT_CHAINS = 4
+
+
+def _check_kept(mixtures: int, k: int, remedy: str) -> None:
+    if mixtures * k > MAX_KEPT_COMPONENTS:
+        raise ValueError(
+            f"{mixtures:,} mixtures of up to {k} components pass the limit of "
+            f"{MAX_KEPT_COMPONENTS:,} components held at once; {remedy}"
+        )
 
 
 class Settings(Table):
     """How one method fits a sample. None stands for a default chosen from the sample."""
 
-    module: ClassVar[str]  # holds `sample(observations, prior, settings, rng) -> Posterior`
+    module: ClassVar[str]  # holds `sample(job, settings) -> Posterior`
     version: ClassVar[int]  # raised whenever the sampler's numbers change
 
     @property
@@ -32,6 +41,14 @@ class ChainSettings(Settings):
     burn: Annotated[Whole, Field(ge=0)] | None = None
     sweeps: Count | None = None
     thin: Count | None = None
+
+    def check(self, n: int, prior: Prior, coarsened: bool) -> None:
+        if self.sweeps is None or self.thin is None:
+            return
+        if self.thin > self.sweeps:
+            raise ValueError(f"thin ({self.thin}) exceeds sweeps ({self.sweeps}): no draw is kept")
+        draws = (self.chains or DEFAULT_CHAINS) * (self.sweeps // self.thin)
+        _check_kept(draws, self.known_k or prior.k_max, "raise thin")
 
 
 class GibbsSettings(ChainSettings):
@@ -65,9 +82,20 @@ class FuWangSettings(Settings):
     discretization: Annotated[Literal["adaptive", "uniform"], BeforeValidator(fold_keyword)] = (
         "adaptive"
     )
-    points: Count | None = None
+    points: Annotated[Whole, Field(ge=100, le=MAX_POINTS)] | None = None  # for each k
     contours: Count | None = None
     draws: Count = 3000
+
+    def check(self, n: int, prior: Prior, coarsened: bool) -> None:
+        largest_k = self.k or prior.k_max
+        _check_kept(self.draws, largest_k, "lower draws")
+        blocks = 1 if self.k else prior.k_max
+        if self.points is None:
+            return
+        if self.points * blocks > 2 * MAX_POINTS:
+            raise ValueError(f"points times k_max passes the limit of {2 * MAX_POINTS:,}")
+        if self.discretization == "adaptive":
+            _check_kept(self.points * blocks, largest_k, "lower points")
 
 
 class ExactSettings(Settings):
@@ -99,4 +127,6 @@ def parse_settings(given: Mapping[str, Any]) -> Settings:
     name = fold_keyword(given.get("sampler"))
     if not isinstance(name, str) or name not in SAMPLERS:
         raise ValueError(unknown_name("sampler", name, list(SAMPLERS)))
+    if "k" in given and "k" not in SAMPLERS[name].model_fields:
+        raise ValueError(f"{name} estimates k, so takes none; for a known k use gibbs or fu-wang")
     return SAMPLERS[name].model_validate({**given, "sampler": name})

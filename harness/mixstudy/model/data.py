@@ -1,0 +1,101 @@
+"""Observations laid out for the kernels: in standard units, LANES to a block."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from mixstudy.model.observations import Observations
+from mixstudy.numerics.arrays import LANES, Floats, Ints, Singles, aligned_zeros
+
+# The fields of a lane. Its position is HIGH + LOW: two singles hold 14 digits. An interval's
+# position is its midpoint, or its limit if it is censored, when SIDE is -1 (below) or 1 (above).
+HIGH, LOW, COUNT, WIDTH, SIDE = range(5)
+_FIELDS = 5
+_LANE_CAPACITIES = (1, 2, 4, 8, 16, 32)
+# An interval's probabilities cost about this many times the allocation of one observation.
+_INTERVAL_COST = 2
+
+
+class Units(NamedTuple):
+    """standard value = (value - center) / scale"""
+
+    center: float
+    scale: float
+    start: float = 0.0  # the sample's range is from here to 1 above, in standard units
+
+    @classmethod
+    def of(cls, observations: Observations) -> "Units":
+        if not len(observations):
+            return cls(0.0, 1.0)
+        center, scale = float(np.median(observations.values)), float(np.ptp(observations.values))
+        return cls(center, scale, (float(observations.values.min()) - center) / scale)
+
+
+class Data(NamedTuple):
+    """Blocks of exact values come first. Equal intervals share a lane; padding has COUNT 0."""
+
+    fields: Singles  # (field, block, lane)
+    exact_blocks: int
+    n: int
+    units: Units
+    log_scale: float  # what the log-likelihood loses in the data's own units
+
+
+def pack(observations: Observations, units: Units) -> tuple[Data, Ints]:
+    """Lay out a sample. Also gives each observation's lane, counted through all blocks."""
+    lower, upper = observations.lower, observations.upper
+    side = np.isinf(upper).astype(float) - np.isinf(lower)
+    width = np.where(side == 0, upper - lower, 0.0)
+    position = (np.where(side < 0, upper, lower) - units.center + width / 2) / units.scale
+    is_exact = lower == upper
+
+    exact = np.flatnonzero(is_exact)
+    exact = exact[np.argsort(position[exact], kind="stable")]
+    coarse = np.flatnonzero(~is_exact)
+    exact_blocks = _blocks(len(exact))
+    lane = np.empty(len(observations), np.int64)
+    lane[exact] = np.arange(len(exact))
+    if len(coarse):
+        lane[coarse] = exact_blocks * LANES + _share_lanes(lower[coarse], upper[coarse])
+
+    blocks = _blocks(int(lane.max(initial=-1)) + 1)
+    # A padding lane repeats the lane before it, so that its densities are as tame.
+    holder = np.zeros(blocks * LANES, np.int64)
+    holder[lane] = np.arange(len(lane))
+    count = np.bincount(lane, minlength=len(holder))
+    holder = holder[np.maximum.accumulate(np.where(count > 0, np.arange(len(count)), 0))]
+
+    fields = aligned_zeros((_FIELDS, len(holder)), np.float32)
+    fields[HIGH] = position[holder]
+    fields[LOW] = position[holder] - fields[HIGH]
+    fields[COUNT], fields[WIDTH], fields[SIDE] = count, width[holder] / units.scale, side[holder]
+    log_scale = np.count_nonzero(side == 0) * math.log(units.scale)
+    fields = fields.reshape(_FIELDS, blocks, LANES)
+    return Data(fields, exact_blocks, len(lane), units, log_scale), lane
+
+
+def _blocks(lanes: int) -> int:
+    return -(-lanes // LANES)
+
+
+def _share_lanes(lower: Floats, upper: Floats) -> Ints:
+    """Put equal intervals in one lane, up to the capacity that makes a sweep cheapest.
+
+    The fullest lanes come first, since a block is allocated as many times as its fullest lane.
+    """
+    order = np.lexsort((upper, lower))
+    lower, upper = lower[order], upper[order]
+    is_first = np.append(True, (lower[1:] != lower[:-1]) | (upper[1:] != upper[:-1]))
+    index = np.arange(len(order))
+    rank = index - np.maximum.accumulate(np.where(is_first, index, 0))
+
+    def cost(capacity: int) -> int:
+        counts = np.bincount(np.cumsum(rank % capacity == 0) - 1)
+        return int((np.sort(counts)[::-LANES] + _INTERVAL_COST).sum())
+
+    shared = np.cumsum(rank % min(_LANE_CAPACITIES, key=cost) == 0) - 1
+    place = np.argsort(np.argsort(-np.bincount(shared), kind="stable"))
+    lane = np.empty_like(order)
+    lane[order] = place[shared]
+    return lane

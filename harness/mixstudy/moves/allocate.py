@@ -1,0 +1,88 @@
+"""Draw each observation's component and, if it is rounded or censored, its true value."""
+
+import math
+
+from mixstudy.model.data import COUNT, SIDE, WIDTH, Data
+from mixstudy.model.likelihood import reflect, standardize, sum_rows
+from mixstudy.model.mixture import Mixture
+from mixstudy.moves.chain import MOMENTS, Allocation
+from mixstudy.numerics.arrays import Singles
+from mixstudy.numerics.intervals import truncated_normal
+from mixstudy.numerics.jit import inline, routine
+from mixstudy.numerics.lanes import Lanes, fma, lane_sum, load, singles, store, where
+from mixstudy.numerics.uniforms import next_uniforms
+
+
+@inline
+def draw_position(data: Data, block: int, copy: int, total: Lanes, allocation: Allocation) -> Lanes:
+    """A uniform point below `total` in each lane that has this many copies; else out of reach."""
+    is_real = load(data.fields, (COUNT, block)) > copy
+    return where(is_real, next_uniforms(allocation.stream) * total, math.inf)
+
+
+@inline
+def step_over(position: Lanes, start: Lanes, row: Lanes) -> tuple[Lanes, Lanes]:
+    """Whether `position` falls in the stretch that `row` adds to `start`; and the stretch's end."""
+    end = start + row
+    return (position > start) & (end >= position), end
+
+
+@inline
+def _add_moments(allocation: Allocation, j: int, is_member: Lanes, z: Lanes) -> None:
+    moments = allocation.lane_moments
+    count, total, square = load(moments, (j, 0)), load(moments, (j, 1)), load(moments, (j, 2))
+    store(moments, (j, 0), where(is_member, count + 1.0, count))
+    store(moments, (j, 1), where(is_member, total + z, total))
+    store(moments, (j, 2), where(is_member, fma(z, z, square), square))
+
+
+@inline
+def _allocate_points(
+    data: Data, block: int, mixture: Mixture, rows: Singles, allocation: Allocation
+) -> None:
+    position = draw_position(data, block, 0, sum_rows(rows, block, mixture.k), allocation)
+    start = singles(0.0)
+    for j in range(mixture.k):
+        is_member, start = step_over(position, start, load(rows, (j, block)))
+        _add_moments(allocation, j, is_member, standardize(data, block, mixture, j))
+
+
+@inline
+def _allocate_intervals(
+    data: Data, block: int, mixture: Mixture, rows: Singles, allocation: Allocation
+) -> None:
+    total = sum_rows(rows, block, mixture.k)
+    for copy in range(int(data.fields[COUNT, block, 0])):
+        position = draw_position(data, block, copy, total, allocation)
+        start, center, inverse_sd = singles(0.0), singles(0.0), singles(1.0)
+        for j in range(mixture.k):
+            is_member, start = step_over(position, start, load(rows, (j, block)))
+            center = where(is_member, standardize(data, block, mixture, j), center)
+            inverse_sd = where(is_member, mixture.inverse_sd[j], inverse_sd)
+        width = load(data.fields, (WIDTH, block)) * inverse_sd
+        sign, near, width = reflect(center, width, load(data.fields, (SIDE, block)))
+        z = sign * truncated_normal(near, width, next_uniforms(allocation.stream))
+        start = singles(0.0)
+        for j in range(mixture.k):
+            is_member, start = step_over(position, start, load(rows, (j, block)))
+            _add_moments(allocation, j, is_member, z)
+
+
+@routine
+def allocate(data: Data, mixture: Mixture, rows: Singles, allocation: Allocation) -> None:
+    """P(z_i = j) is proportional to rows[j, i]. Overwrites `allocation` with the sums."""
+    moments = allocation.lane_moments
+    for j in range(mixture.k):
+        for moment in range(MOMENTS):
+            store(moments, (j, moment), singles(0.0))
+    for block in range(data.exact_blocks):
+        _allocate_points(data, block, mixture, rows, allocation)
+    for block in range(data.exact_blocks, rows.shape[1]):
+        _allocate_intervals(data, block, mixture, rows, allocation)
+    allocation.filled = 0
+    for j in range(mixture.k):
+        sd = 1.0 / mixture.inverse_sd[j]
+        allocation.count[j] = lane_sum(load(moments, (j, 0)))
+        allocation.deviation[j] = lane_sum(load(moments, (j, 1))) * sd
+        allocation.square[j] = lane_sum(load(moments, (j, 2))) * sd * sd
+        allocation.filled += allocation.count[j] > 0

@@ -1,0 +1,140 @@
+"""What all jumps share: a proposal removes some components and adds others, and is judged once.
+
+The posterior is taken over unordered sets of components, where its density is k! times that of
+a labelled mixture. Allocations and a random precision rate are integrated out.
+"""
+
+import math
+
+from mixstudy.model.likelihood import evaluate_proposal
+from mixstudy.model.mixture import (
+    LARGEST_VARIANCE,
+    SMALLEST_VARIANCE,
+    Mixture,
+    copy_component,
+    set_component,
+)
+from mixstudy.model.standard_prior import StandardPrior, log_component_term, log_shared_term
+from mixstudy.moves.chain import Chain
+from mixstudy.numerics.arrays import Singles
+from mixstudy.numerics.functions import LN2
+from mixstudy.numerics.jit import inline, routine
+from mixstudy.numerics.lanes import load, store
+
+Component = tuple[float, float, float]  # weight, mean, variance
+
+# Delayed acceptance: what the ratio has beyond this, before the data are looked at, is judged first.
+_SCREEN = 3.0
+
+
+@inline
+def begin(mixture: Mixture) -> None:
+    mixture.added = 0
+    for j in range(mixture.k):
+        mixture.kept[j] = 1
+
+
+@inline
+def remove(mixture: Mixture, j: int) -> Component:
+    mixture.kept[j] = 0
+    return mixture.weight[j], mixture.mean[j], mixture.variance[j]
+
+
+@inline
+def add(mixture: Mixture, component: Component) -> int:
+    """Returns where the component is held while it is only proposed."""
+    j = mixture.k + mixture.added
+    mixture.weight[j], mixture.mean[j], mixture.variance[j] = component
+    mixture.kept[j] = 1
+    mixture.added += 1
+    return j
+
+
+@inline
+def uniform_index(chain: Chain, count: int) -> int:
+    return int(chain.rng.random() * count)
+
+
+@routine
+def log_prior_ratio(prior: StandardPrior, mixture: Mixture) -> tuple[float, float]:
+    """Of the proposal to the present mixture; and the proposal's total weight."""
+    k = mixture.k
+    new_k, total_weight, terms = mixture.added, 0.0, 0.0
+    precisions = new_precisions = 0.0
+    for j in range(k):
+        precision = 1 / mixture.variance[j]
+        precisions += precision
+        if mixture.kept[j]:
+            new_k += 1
+            new_precisions += precision
+            total_weight += mixture.weight[j]
+        else:
+            terms -= log_component_term(prior, mixture, j)
+    for j in range(k, k + mixture.added):
+        if not SMALLEST_VARIANCE <= mixture.variance[j] <= LARGEST_VARIANCE:
+            return -math.inf, 1.0
+        new_precisions += 1 / mixture.variance[j]
+        total_weight += mixture.weight[j]
+        terms += log_component_term(prior, mixture, j)
+    if prior.common_variance:
+        precisions = new_precisions = 1 / mixture.variance[0]
+    terms += log_shared_term(prior, new_k, total_weight, new_precisions)
+    terms -= log_shared_term(prior, k, mixture.total_weight, precisions)
+    return terms + prior.log_set_weight[new_k] - prior.log_set_weight[k], total_weight
+
+
+@inline
+def prepare_added(mixture: Mixture) -> None:
+    for j in range(mixture.k, mixture.k + mixture.added):
+        set_component(mixture, j, mixture.weight[j], mixture.mean[j], mixture.variance[j])
+
+
+@routine
+def commit(mixture: Mixture, rows: Singles, total_weight: float) -> None:
+    """Make the proposal the present mixture, filling each gap with the last component."""
+    k = mixture.k + mixture.added
+    for j in range(mixture.k - 1, -1, -1):
+        if not mixture.kept[j]:
+            k -= 1
+            copy_component(mixture, k, j)
+            for block in range(rows.shape[1]):
+                store(rows, (j, block), load(rows, (k, block)))
+    mixture.k, mixture.total_weight = k, total_weight
+
+
+@routine
+def judge(chain: Chain, change: int, log_proposal_ratio: float) -> bool:
+    """Accept or reject the proposal. The argument includes the Jacobian.
+
+    The first of two Metropolis-Hastings tests costs no pass over the data, and ends most
+    hopeless proposals. Its log ratio changes sign under the reverse jump, as it must.
+    """
+    mixture = chain.mixture
+    log_prior, total_weight = log_prior_ratio(chain.prior, mixture)
+    log_ratio = log_prior + log_proposal_ratio
+    screen = chain.tally.tune[0]
+    second_part = log_ratio
+    if change > 0:
+        second_part = min(log_ratio, screen)
+    elif change < 0:
+        second_part = max(log_ratio, -screen)
+    # An exponential variate has no memory, so what the first test leaves of it serves the second.
+    allowance = chain.rng.standard_exponential() + min(log_ratio - second_part, 0.0)
+    if not allowance > 0:
+        return False
+    prepare_added(mixture)
+    log2_total = evaluate_proposal(chain.data, mixture, chain.rows)
+    log_likelihood = (log2_total - mixture.log2_total) * LN2
+    if total_weight != mixture.total_weight:
+        log_likelihood -= chain.data.n * math.log(total_weight / mixture.total_weight)
+    if not allowance + second_part + log_likelihood > 0:
+        return False
+    commit(mixture, chain.rows, total_weight)
+    mixture.log2_total = log2_total
+    return True
+
+
+@inline
+def count_try(chain: Chain, jump: int, accepted: bool) -> None:
+    chain.tally.tried[jump] += 1
+    chain.tally.accepted[jump] += accepted

@@ -1,0 +1,64 @@
+"""The numba decorators. None uses fast maths, which would tie results to the processor."""
+
+from collections.abc import Callable
+from functools import wraps
+from threading import Lock, local
+from time import thread_time
+from typing import Any, TypeVar, cast
+
+import numba
+
+from mixstudy.numerics.cache import guarded_cache
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_INNER = {
+    "error_model": "numpy",
+    "no_cpython_wrapper": True,
+    "no_cfunc_wrapper": True,
+    "_nrt": False,  # no reference counting, and so no allocation
+}
+_compiling = Lock()
+_this_thread = local()
+
+
+def working_seconds() -> float:
+    """This thread's CPU time, less what it spent on compiling and loading kernels."""
+    return thread_time() - float(getattr(_this_thread, "loading", 0.0))
+
+
+def inline(function: Function) -> Function:
+    """Compile a small function into each kernel that calls it."""
+    return cast(Function, numba.njit(forceinline=True, **_INNER)(function))
+
+
+def routine(function: Function) -> Function:
+    """Compile a function that only other compiled code calls."""
+    return cast(Function, numba.njit(**_INNER)(function))
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls: cached on disk, and run without the GIL.
+
+    It is compiled once, for the argument types of its first call.
+    """
+    compiled: Any = None
+
+    @wraps(function)
+    def call(*arguments: Any) -> Any:
+        nonlocal compiled
+        if compiled is None:
+            before = working_seconds()
+            with _compiling:
+                compiled = compiled or _load(function, arguments)
+            _this_thread.loading = thread_time() - before
+        return compiled(*arguments)
+
+    return cast(Function, call)
+
+
+def _load(function: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
+    signature = tuple(numba.typeof(argument) for argument in arguments)
+    with guarded_cache(function) as cached:
+        options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+        return numba.njit([signature], cache=cached, **options)(function)

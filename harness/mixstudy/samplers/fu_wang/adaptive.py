@@ -1,0 +1,123 @@
+"""Points placed where the posterior is, by waste-free sequential Monte Carlo (Dau and Chopin 2022).
+
+A cloud starts as draws from the prior and meets the observations a few at a time. At each stage
+it is weighed by the new ones, resampled, and spread by Gibbs sweeps. Several clouds run side by
+side and never exchange a point, so their disagreement measures the error.
+"""
+
+import math
+
+import numpy as np
+from scipy.special import logsumexp, softmax
+
+from mixstudy.model.data import Data, pack
+from mixstudy.model.densities import log_priors
+from mixstudy.model.likelihood import evaluate, log_likelihood, new_rows
+from mixstudy.model.observations import Observations
+from mixstudy.model.table import MixtureTable, read_mixture, write_mixture
+from mixstudy.moves.chain import Chain, new_chain
+from mixstudy.moves.gibbs import gibbs_sweep
+from mixstudy.numerics.arrays import Floats, Ints, Singles
+from mixstudy.numerics.jit import kernel, routine
+from mixstudy.samplers.fu_wang.cloud import Cloud, systematic
+from mixstudy.samplers.job import Job
+
+CLOUDS = 16
+_DESCENDANTS = 16  # of each resampled point
+_GROWTH = 1.15  # of the number of observations, from stage to stage
+
+
+def _representative_order(values: Floats) -> Ints:
+    """Both extremes first, then ranks in golden-ratio steps, so every prefix is like the whole."""
+    inner = max(len(values) - 2, 0)
+    steps = np.arange(1, inner + 1) * (math.sqrt(5) - 1) / 2 % 1
+    ranks = np.concatenate([[0, inner + 1], 1 + np.argsort(np.argsort(steps))])
+    return np.argsort(values, kind="stable")[ranks[: len(values)]]
+
+
+class Tempering:
+    """For each stage, the observations met so far and those that come next."""
+
+    def __init__(self, job: Job) -> None:
+        self.job, sample = job, job.observations
+        order = _representative_order(sample.values)
+
+        def part(first: int, stop: int) -> Data:
+            rows = order[first:stop]
+            chosen = Observations(sample.values[rows], sample.lower[rows], sample.upper[rows])
+            return pack(chosen, job.units)[0]
+
+        sizes = [0]
+        while sizes[-1] < len(sample):
+            sizes.append(min(math.floor(sizes[-1] * _GROWTH) + 1, len(sample)))
+        self.stages = [
+            (part(0, size), part(size, following))
+            for size, following in zip(sizes, [*sizes[1:], len(sample)], strict=True)
+        ]
+
+    def cloud(self, k: int, points: int) -> Cloud:
+        job, prior = self.job, self.job.standard_prior(k)
+        ancestors = math.ceil(points / CLOUDS / _DESCENDANTS)
+        size = CLOUDS * ancestors * _DESCENDANTS
+        table = MixtureTable(np.full(size, k), *(np.ones((k, size)) for _ in range(3)))
+        chain, log_evidence = new_chain(job.data, prior, job.rng), np.zeros(CLOUDS)
+        gain, deviance = np.zeros((CLOUDS, size // CLOUDS)), np.empty(size)
+        for met, following in self.stages:
+            parents = table.take(_resample(gain, ancestors, job.rng))
+            chain = chain._replace(data=met, rows=new_rows(met, k))
+            _spread(
+                chain, parents, table, deviance, following, new_rows(following, k), gain.ravel()
+            )
+            log_evidence += logsumexp(gain, axis=1) - math.log(gain.shape[1])
+
+        log_posterior = log_priors(job.data, table, prior) - deviance / 2
+        best = table.take(np.array([log_posterior.argmax(), deviance.argmin()]))
+        relative_variance = float(np.var(softmax(log_evidence) * CLOUDS, ddof=1) / CLOUDS)
+        log_weight = np.repeat(log_evidence, size // CLOUDS) - math.log(size)
+        return Cloud(k, log_weight, deviance, relative_variance, best, table.take)
+
+
+def _resample(log_weights: Floats, count: int, rng: np.random.Generator) -> Ints:
+    """Systematically, `count` points from each cloud."""
+    return np.concatenate(
+        [
+            systematic(softmax(row), count, rng) + cloud * len(row)
+            for cloud, row in enumerate(log_weights)
+        ]
+    )
+
+
+@routine
+def _descend(
+    chain: Chain,
+    table: MixtureTable,
+    first: int,
+    deviance: Floats,
+    following: Data,
+    following_rows: Singles,
+    gain: Floats,
+) -> None:
+    mixture = chain.mixture
+    evaluate(chain.data, mixture, chain.rows)
+    for point in range(first, first + _DESCENDANTS):
+        gibbs_sweep(chain)
+        write_mixture(mixture, table, point, chain.data.units)
+        deviance[point] = -2 * log_likelihood(chain.data, mixture)
+        evaluate(following, mixture, following_rows)
+        gain[point] = log_likelihood(following, mixture)
+
+
+@kernel
+def _spread(
+    chain: Chain,
+    parents: MixtureTable,
+    table: MixtureTable,
+    deviance: Floats,
+    following: Data,
+    following_rows: Singles,
+    gain: Floats,
+) -> None:
+    """Fill `table` with short chains from the parents, and `gain` with their next log weights."""
+    for parent in range(len(parents.k)):
+        read_mixture(chain.mixture, parents, parent, chain.data.units)
+        _descend(chain, table, parent * _DESCENDANTS, deviance, following, following_rows, gain)
