@@ -5,8 +5,13 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from mixstudy.errors import InputError as InputError
+    from mixstudy.execution.loading import load as load
+    from mixstudy.execution.replay import replay as replay
+    from mixstudy.execution.running import run as run
+    from mixstudy.execution.stopping import RunStopped as RunStopped
     from mixstudy.fitting.api import fit as fit
     from mixstudy.fitting.result import Fit as Fit
+    from mixstudy.study.spec import Study as Study
     from mixstudy_analysis import contrast as contrast
     from mixstudy_analysis import plot as plot
     from mixstudy_analysis import summarize as summarize
@@ -17,6 +22,11 @@ _HOMES = {
     "Fit": "mixstudy.fitting.result",
     "InputError": "mixstudy.errors",
     "fit": "mixstudy.fitting.api",
+    "RunStopped": "mixstudy.execution.stopping",
+    "Study": "mixstudy.study.spec",
+    "load": "mixstudy.execution.loading",
+    "replay": "mixstudy.execution.replay",
+    "run": "mixstudy.execution.running",
     "contrast": "mixstudy_analysis",
     "plot": "mixstudy_analysis",
     "summarize": "mixstudy_analysis",

@@ -1,11 +1,14 @@
 """The command line. Commands import what they need when they run, so that --help is instant."""
 
 import sys
+from typing import Annotated
 
 import typer
 
-from mixstudy.cli import analysis
+import mixstudy
+from mixstudy.cli import analysis, studies
 from mixstudy.errors import InputError
+from mixstudy.execution.stopping import RunStopped
 
 app = typer.Typer(
     help="Monte Carlo studies of Bayesian normal mixtures.",
@@ -14,13 +17,36 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+app.command()(studies.init)
+app.command()(studies.plan)
+app.command()(studies.run)
+app.command()(studies.status)
 app.command()(analysis.summary)
 app.command()(analysis.report)
+app.command()(studies.replay)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"mixstudy {mixstudy.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    pass
 
 
 def main() -> None:
     try:
-        app()
+        app(prog_name="mixstudy")
     except InputError as error:
         print(f"mixstudy: {error}", file=sys.stderr)
         sys.exit(2)
+    except (OSError, RunStopped) as error:
+        print(f"mixstudy: {error}", file=sys.stderr)
+        sys.exit(1)

@@ -1,0 +1,3 @@
+from mixstudy.cli import main
+
+main()

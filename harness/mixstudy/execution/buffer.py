@@ -1,0 +1,42 @@
+"""Results on their way to the store."""
+
+import time
+
+from mixstudy.cube.arrays import Arrays
+from mixstudy.cube.manifest import BLOCK_FITS
+from mixstudy.cube.results import Results
+from mixstudy.cube.writer import store
+
+SHORTEST_WAIT, LONGEST_WAIT = 1.0, 10.0
+MAX_HELD_BYTES = 100_000_000
+
+
+class Buffer:
+    """Writes as often as it can while spending about 1% of the workers' time on it."""
+
+    def __init__(self, arrays: Arrays) -> None:
+        self._arrays = arrays
+        self._held: list[Results] = []
+        self._fits = self._bytes = 0
+        self._written_at = time.monotonic()
+        self._last_cost = 0.0
+
+    def add(self, results: Results) -> None:
+        self._held.append(results)
+        self._fits += len(results.fits)
+        self._bytes += sum(column.nbytes for column in results.values.values())
+
+    def flush_if_due(self, threads: int) -> None:
+        wait = min(max(100 * self._last_cost / max(threads, 1), SHORTEST_WAIT), LONGEST_WAIT)
+        full = self._fits >= 5 * BLOCK_FITS or self._bytes > MAX_HELD_BYTES
+        if full or time.monotonic() - self._written_at > wait:
+            self.flush()
+
+    def flush(self) -> None:
+        if not self._held:
+            return
+        start = time.monotonic()
+        store(self._arrays, Results.join(self._held))
+        self._held, self._fits, self._bytes = [], 0, 0
+        self._written_at = time.monotonic()
+        self._last_cost = self._written_at - start

@@ -1,0 +1,34 @@
+"""What the driver, a worker and its fitting process say to one another."""
+
+from dataclasses import dataclass
+from enum import Enum, auto
+from typing import NamedTuple
+
+from mixstudy.cube.manifest import Manifest
+from mixstudy.cube.results import Results
+from mixstudy.study.sources import Source
+from mixstudy.study.spec import Study
+
+
+@dataclass(frozen=True)
+class Job:
+    """All that is needed to compute any fit of a study, with no access to its folder."""
+
+    study: Study
+    sources: dict[str, Source]  # by method
+    manifest: Manifest
+
+
+class Outcome(NamedTuple):
+    """The part of a batch that was done. The driver sends the rest out again."""
+
+    results: Results
+    seconds: float  # spent on those fits, start-up and compilation aside
+
+
+class Notice(Enum):
+    """Sent by a fitting process, which also sends a fit's time limit as it starts on it."""
+
+    READY = auto()
+    COMPILING = auto()
+    COMPILED = auto()
