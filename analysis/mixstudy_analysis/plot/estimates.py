@@ -4,7 +4,7 @@ import pandas as pd
 import xarray as xr
 
 from mixstudy_analysis.intervals import with_intervals
-from mixstudy_analysis.layout import whole
+from mixstudy_analysis.layout import FACTORS, whole
 from mixstudy_analysis.measures import PARAMETERS, Measure, find_measures
 from mixstudy_analysis.methods import true_k_methods, unknown_k_methods
 from mixstudy_analysis.plot.arrangement import NothingToDrawError
@@ -108,7 +108,7 @@ def dic_pairs(cube: xr.Dataset, a: str | None, b: str | None) -> tuple[pd.DataFr
     tables = [contrast(cube, method, baseline, "dic", "method") for method in compared]
     for table, method in zip(tables, compared, strict=True):
         table["method"] = table["method"].cat.rename_categories([method])
-    return stack(tables), baseline
+    return stack(tables).sort_values(list(FACTORS), ignore_index=True), baseline
 
 
 def dic_difference(

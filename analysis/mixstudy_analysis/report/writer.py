@@ -38,7 +38,7 @@ from mixstudy_analysis.tables.formats import as_latex, as_markdown
 from mixstudy_analysis.theme import save
 
 MOST_ROWS = 1000  # of a table; summary.csv has no limit
-OPEN_ROWS = 30  # a longer table starts folded
+OPEN_ROWS = 40  # a longer table starts folded
 
 
 def _remove_earlier(folder: Path) -> None:
