@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 import mixstudy
-from mixstudy.cli import analysis, studies
+from mixstudy.cli import analysis, fit, studies
 from mixstudy.errors import InputError
 from mixstudy.execution.stopping import RunStopped
 
@@ -24,6 +24,7 @@ app.command()(studies.status)
 app.command()(analysis.summary)
 app.command()(analysis.report)
 app.command()(studies.replay)
+app.command()(fit.fit)
 
 
 def _print_version(asked: bool) -> None:

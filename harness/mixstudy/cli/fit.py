@@ -1,0 +1,116 @@
+"""The command that fits a user's own data: `fit`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+
+def _option(metavar: str, words: str, *names: str, **limits: Any) -> Any:
+    return typer.Option(*names, metavar=metavar, help=words, show_default=False, **limits)
+
+
+def fit(
+    file: Annotated[
+        Path,
+        typer.Argument(metavar="FILE", help="Delimited text, Excel, Parquet or SAS transport."),
+    ],
+    column: Annotated[
+        list[str] | None, _option("NAME", "A column's name or position; may repeat.")
+    ] = None,
+    sampler: Annotated[
+        str | None, _option("S", "rjmcmc (default), gibbs, telescoping, fu-wang or exact.")
+    ] = None,
+    k: Annotated[
+        str | None, _option("K", "A known k; or several, as 1-7, to compare by DIC.", "--k")
+    ] = None,
+    prior: Annotated[
+        str, _option("PRESET", "richardson-green (default), xue, mixak, or a .toml file.")
+    ] = "richardson-green",
+    k_max: Annotated[int | None, _option("K", "The largest k that the prior allows.")] = None,
+    log: Annotated[bool, typer.Option("--log", help="Fit the natural logarithms.")] = False,
+    resolution: Annotated[
+        float | None, _option("R", "The rounding step, or 0 for exact; found from ties by default.")
+    ] = None,
+    censor_below: Annotated[float | None, _option("X", "Censor values at or below X.")] = None,
+    censor_above: Annotated[float | None, _option("X", "Censor values at or above X.")] = None,
+    seed: Annotated[int, _option("S", "Of the random numbers; 1 by default.", min=0)] = 1,
+    json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+    out: Annotated[
+        Path | None, _option("DIR", "Save draws, classification, tables and figures.")
+    ] = None,
+    keep: Annotated[
+        list[str] | None, _option("NAME", "Copy this column to the classification; may repeat.")
+    ] = None,
+    stack: Annotated[bool, typer.Option("--stack", help="The columns are one sample.")] = False,
+    missing: Annotated[
+        list[str] | None, _option("TEXT", "Drop cells that hold this; may repeat.")
+    ] = None,
+    nondetect: Annotated[
+        list[str] | None, _option("TEXT", "Cells that hold this lie under --censor-below.")
+    ] = None,
+    sheet: Annotated[str | None, _option("NAME", "The workbook's sheet.")] = None,
+    header: Annotated[int | None, _option("ROW", "The row of names, or 0 for none.", min=0)] = None,
+    skip_row: Annotated[list[int] | None, _option("ROW", "Leave this row out; may repeat.")] = None,
+    separator: Annotated[
+        str | None, _option("S", "comma, semicolon, tab, pipe, space, none or a character.")
+    ] = None,
+    decimal: Annotated[str | None, _option("MARK", "point or comma.")] = None,
+    encoding: Annotated[str, _option("NAME", "Of a text file; UTF-8 by default.")] = "utf-8",
+    chains: Annotated[int | None, _option("N", "Markov chains to run.")] = None,
+    burn: Annotated[int | None, _option("N", "Sweeps that each chain discards.")] = None,
+    sweeps: Annotated[
+        int | None, _option("N", "Each chain's; by default, until the diagnostics pass.")
+    ] = None,
+    thin: Annotated[int | None, _option("N", "Keep every Nth sweep.")] = None,
+    discretization: Annotated[str | None, _option("D", "fu-wang: adaptive or uniform.")] = None,
+    points: Annotated[int | None, _option("N", "fu-wang: points for each k.")] = None,
+    contours: Annotated[int | None, _option("N", "fu-wang: contours.")] = None,
+    draws: Annotated[int | None, _option("N", "fu-wang: draws to resample.")] = None,
+) -> None:
+    """Fit a normal mixture to a column of your own data."""
+    from mixstudy.realdata import options
+    from mixstudy.realdata.reading import Reading
+    from mixstudy.realdata.samples import blaming, read_samples
+
+    settings = {"chains": chains, "burn": burn, "sweeps": sweeps, "thin": thin, "draws": draws}
+    settings |= {"points": points, "contours": contours}
+    methods = options.parse_methods(sampler, k, {**settings, "discretization": discretization})
+    stated_prior = options.parse_prior(prior, k_max)
+    reading = Reading(
+        columns=column or (),
+        stack=stack,
+        keep=keep or (),
+        sheet=sheet,
+        header=header,
+        skip_rows=skip_row or (),
+        separator=separator,
+        decimal=options.parse_decimal(decimal),
+        encoding=options.parse_encoding(encoding),
+        missing=missing or (),
+        nondetect=nondetect or (),
+    )
+    samples, notes = read_samples(file, reading, censor_below)
+    for note in notes:
+        print(note, file=sys.stderr)
+
+    from mixstudy.realdata import printing
+    from mixstudy.realdata.analysis import Request, analyse
+
+    request = Request(*methods, stated_prior, seed, log, resolution, censor_below, censor_above)
+    with blaming(file):
+        for sample in samples:
+            request.check(sample)
+    if out:
+        from mixstudy.realdata.folder import check_folder, write_folder
+
+        check_folder(out, samples, file)
+    analyses = [analyse(sample, request) for sample in samples]
+    if json:
+        for warning in filter(None, map(printing.warnings, analyses)):
+            print(warning, file=sys.stderr)
+    print(printing.as_json(analyses) if json else printing.as_text(analyses), flush=True)
+    if out:
+        write_folder(out, analyses, file)
+        print(f"Saved in {out}", file=sys.stderr)
