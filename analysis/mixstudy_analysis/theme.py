@@ -94,8 +94,8 @@ def method_look(position: int) -> Look:
 
 def level_looks(count: int) -> list[Look]:
     """Looks for the levels of another factor: light to dark, and in no method's colour."""
-    colours = sns.color_palette("viridis", as_cmap=True)(
-        np.linspace(0.78 if count > 2 else 0.6, 0, count)
+    colours = sns.color_palette("cividis", as_cmap=True)(
+        np.linspace(0.82 if count > 2 else 0.7, 0, count)
     )
     return [method_look(at)._replace(color=tuple(colour)) for at, colour in enumerate(colours)]
 

@@ -91,6 +91,9 @@ def test_bars_are_wilson_intervals_for_shares_and_t_intervals_for_means():
     put(cube, "p_k", [0, 0, 1, 0, 0, 0], method="rjmcmc")
     [[(_, low), (_, high)]] = plot.k_accuracy(cube).axes[0].collections[0].get_segments()
     assert (low, high) == pytest.approx(tuple(binomtest(5, 5).proportion_ci(method="wilson")))
+    cube["component_mean_lower"][:], cube["component_mean_upper"][:] = 0, 2
+    always_covered = row(plot.coverage(cube).table, "means_coverage", method="rjmcmc")
+    assert (always_covered.lower, always_covered.upper) == pytest.approx((low, high))
     differences = cube["dic"].diff("method").values.ravel()
     [[(_, low), (_, high)]] = plot.dic_difference(cube).axes[0].collections[0].get_segments()
     assert (low, high) == pytest.approx(tuple(ttest_1samp(differences, 0).confidence_interval()))

@@ -84,7 +84,11 @@ def coverage(
     """Coverage of the 95% intervals. `parameter` is a further factor here."""
     cube = whole(cube)
     names = {f"{parameter}s_coverage": f"coverage of {parameter}s" for parameter in PARAMETERS}
-    table = with_intervals(summarize(cube, list(names)), "fraction")
+    summary = summarize(cube, list(names))
+    table = with_intervals(summary, "fraction")
+    # A few replicates may all cover equally often by chance, which is no ground for certainty.
+    alike = table["mcse"] < 1e-12
+    table.loc[alike, ["lower", "upper"]] = with_intervals(table[alike], "share")[["lower", "upper"]]
     table["parameter"] = table["measure"].cat.rename_categories(names)
     caption = (
         "The share of true components whose parameter lies in its 95% posterior interval, given "

@@ -15,6 +15,8 @@ def with_error(estimate: float, mcse: float) -> str:
         return ""
     if not math.isfinite(estimate):
         return str(estimate)
+    if mcse < 1e-14 * abs(estimate):
+        mcse = 0  # equal scores, and only rounding in their mean
     if not 0 < mcse < math.inf:
         alone = f"{estimate:z.0f}" if 1000 <= abs(estimate) < 1e9 else f"{estimate:z.4g}"
         return f"{alone} (0)" if mcse == 0 else alone
