@@ -2,10 +2,13 @@
 
     python benchmarks/scale.py trivial [--fits 100000 1000000]
     python benchmarks/scale.py real [--replicates 300]
+    python benchmarks/scale.py feed
 
 `trivial` runs fits that cost next to nothing, and so measures the driver and the store. `real`
 runs both samplers at their default settings on one worker and on two. Each run is a fresh
-`mixstudy run`, timed from outside with its start-up. Use an otherwise idle machine.
+`mixstudy run`, timed from outside with its start-up. `feed` times the driver's two costs,
+storing a fit with every variable and handling a task, and works out how many cores it can feed.
+Use an otherwise idle machine.
 """
 
 import argparse
@@ -20,9 +23,18 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 import psutil
 
 import mixstudy
+from mixstudy.cube.results import Results
+from mixstudy.cube.variables import VARIABLES
+from mixstudy.cube.writer import adopt
+from mixstudy.execution.backlog import MAX_BATCH, TASKS_A_SECOND, Backlog
+from mixstudy.execution.buffer import Buffer
+from mixstudy.execution.extension import extend
+from mixstudy.execution.pools import local_pool
+from mixstudy.study.spec import read_study
 
 PLUGIN = "def fit(y, prior, rng):\n    return rng.dirichlet([1.0] * prior.k_max)\n"
 TRIVIAL = """\
@@ -120,14 +132,51 @@ def real(scratch, options):
         )
 
 
+def seconds_to_store_a_fit(scratch):
+    """Random numbers in every variable: more than any sampler gives, and incompressible."""
+    (spec := scratch / "study.toml").write_text(REAL.format(replicates=25_000))
+    state = extend(scratch, read_study(spec), {}, recompute=False)
+    sizes, rng = state.manifest.sizes, np.random.default_rng(0)
+    values = {
+        name: rng.random((MAX_BATCH, sizes[variable.axis]) if variable.axis else MAX_BATCH)
+        for name, variable in VARIABLES.items()
+    } | {"status": np.ones(MAX_BATCH)}
+    backlog = Backlog(state.manifest, state.asked)
+    backlog.record_cost(MAX_BATCH, 1.0)
+    buffer, start = Buffer(adopt(scratch, state.manifest, state.status)), time.perf_counter()
+    while backlog.size:
+        fits = backlog.take(threads=1)
+        buffer.add(Results(fits, {name: column[: len(fits)] for name, column in values.items()}))
+        buffer.flush_if_due(threads=1)
+    buffer.flush()
+    return (time.perf_counter() - start) / state.asked.size
+
+
+def seconds_for_a_task(tasks=500):
+    with local_pool(2) as pool:
+        start = time.process_time()
+        for task in range(tasks):
+            pool.client.submit(abs, task).result()
+        return (time.process_time() - start) / tasks
+
+
+def feed(scratch, options):
+    store, task = seconds_to_store_a_fit(scratch), seconds_for_a_task()
+    rate = (1 - TASKS_A_SECOND * task) / store
+    print(f"Storing a fit takes {1e6 * store:.0f} us, and a task {1e3 * task:.1f} ms.")
+    print(f"At {TASKS_A_SECOND} tasks a second, one driver takes in {rate:,.0f} fits a second:")
+    for seconds in (0.01, 0.1):
+        print(f"  {rate * seconds:,.0f} cores of fits that take {1e3 * seconds:.0f} ms")
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("part", choices=["trivial", "real"])
+    parser.add_argument("part", choices=["trivial", "real", "feed"])
     parser.add_argument("--fits", type=int, nargs="+", default=[100_000, 1_000_000])
     parser.add_argument("--replicates", type=int, default=300)
     options = parser.parse_args()
     print(f"{os.cpu_count()} cores, {platform.machine()}, load {os.getloadavg()[0]:.2f} at start\n")
     with tempfile.TemporaryDirectory() as scratch:
-        {"trivial": trivial, "real": real}[options.part](Path(scratch), options)
+        {"trivial": trivial, "real": real, "feed": feed}[options.part](Path(scratch), options)

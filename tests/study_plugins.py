@@ -10,7 +10,7 @@ import numpy as np
 
 def guess(y, prior, rng, pause=0.0):
     """A p(k) that depends on the sample and on the fit's stream, so that a mix-up shows."""
-    time.sleep(pause) if pause else None
+    time.sleep(pause)
     return rng.dirichlet(np.full(prior.k_max, 1 + abs(y[0])))
 
 
@@ -33,6 +33,10 @@ def faulty(y, prior, rng, fault, first_value):
         return np.full((2, 2), 0.25)
     if fault == "hangs":
         sum(range(10**15))  # in C, holding the GIL
+    if fault == "forks":
+        if not os.fork():
+            time.sleep(5)
+        os._exit(7)
     marker = Path(os.environ["FIT_LOG"]).with_name(fault)
     if fault == "crashes" or not marker.exists():
         marker.touch()

@@ -1,3 +1,4 @@
+import asyncio
 import json
 
 import numpy as np
@@ -16,6 +17,7 @@ CAUSES = {
     "exits": (3, "SystemExit: 3"),
     "shape": (3, "returned p_k of shape (2, 2)"),
     "hangs": (4, "stopped at the time limit of 1 s"),
+    "forks": (3, "crashed its process (exit code 7)"),
     "crashes": (3, "crashed its process (signal 9, Killed), and again when run alone"),
 }
 
@@ -25,7 +27,7 @@ def faulty(fault, replicate=4):
     cell = Cell(study, {factor: labels[0] for factor, labels in study.labels().items()})
     first_value = float(cell.sample(replicate)[0].values[0])
     method = {"callable": "study_plugins:faulty", "fault": fault, "first_value": first_value}
-    return method | ({"time_limit": 1} if fault == "hangs" else {})
+    return method | ({"time_limit": 1} if fault in ("hangs", "forks") else {})
 
 
 def fitting_processes():
@@ -52,7 +54,7 @@ def test_a_faulty_plugin_costs_that_fit_alone(tmp_path, fit_log):
         assert "n=12, prior=default, replicate 4: " in message
         assert cause in message
         assert message in report
-    assert "180 of 180 fits done (0 to do, 175 ok, 0 unreliable, 4 failed, 1 timed out)" in report
+    assert "210 of 210 fits done (0 to do, 204 ok, 0 unreliable, 5 failed, 1 timed out)" in report
     assert (tmp_path / "killed once").exists()
     assert (cube["status"].sel({"method": "killed once"}) == 1).all()
     assert not fitting_processes()
@@ -76,6 +78,13 @@ def test_a_plugin_may_print_and_overwrite_its_input_and_gets_one_blas_thread(tmp
     printed = capfd.readouterr()
     assert not printed.out
     assert printed.err.count("noise on standard output") == 12
+
+
+def test_a_run_works_inside_an_event_loop_as_in_a_notebook(tmp_path):
+    async def cell():
+        return int(run(small_spec(), tmp_path)["p_k"].notnull().any("k").sum())
+
+    assert asyncio.run(cell()) == 12
 
 
 def test_a_plugin_that_dies_as_it_is_imported_stops_the_run_and_fails_no_fit(tmp_path, monkeypatch):

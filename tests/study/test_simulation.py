@@ -12,6 +12,7 @@ from mixstudy.study.cell import Cell
 from mixstudy.study.design import Recording
 from mixstudy.study.families import parse_family
 from mixstudy.study.scenario import Scenario
+from mixstudy.study.seeds import simulation_version
 from study_kit import GUESS, small_spec, with_test_plugins
 
 FAMILIES = ["normal", {"student_t": 5}, {"skew_normal": 4}, {"skew_normal": -0.7}]
@@ -106,3 +107,7 @@ def test_samples_do_not_depend_on_the_processor():
         [sys.executable, "-c", code], env=with_test_plugins() | narrow
     )
     assert printed.decode().strip() == digest()
+
+
+def test_samples_stay_what_they_were_when_the_simulation_version_was_set():
+    assert (simulation_version(), digest()[:16]) == ("1-4570f192", "ad2c11e422c8e9a1")

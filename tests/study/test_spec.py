@@ -1,5 +1,6 @@
 import re
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -66,6 +67,13 @@ def test_shorthands_are_spelt_out():
     }
     assert [study.settings_for(method, 5).k for method in study.methods] == [2, 3, 5]
     assert [study.replicates_for(method) for method in study.methods] == [6, 6, 2]
+
+
+def test_numpy_values_read_as_plain_ones():
+    plain = small_spec(n=10, means={"a": [0, 1]}, weights={"w": [0.5, 0.5]}, variances=2)
+    arrays = {"means": {"a": np.arange(2)}, "weights": {"w": np.full(2, 0.5)}}
+    given = small_spec(seed=np.int64(7), n=np.int64(10), variances=np.float32(2), **arrays)
+    assert Study(**given) == Study(**plain)
 
 
 def test_a_study_survives_being_dumped():

@@ -89,7 +89,7 @@ class Arrays:
         """A block of one array. A damaged chunk reads as a missing one: NaN, or 0."""
         array = self._array(name)
         if self.holds(name, block):
-            with suppress(ValueError, RuntimeError):  # from the CRC and from zstd
+            with suppress(ValueError):  # its CRC is wrong
                 return np.asarray(array[block])
         shape = (*(part.stop - part.start for part in block), *array.shape[len(block) :])
         return np.full(shape, array.fill_value, array.dtype)
@@ -97,7 +97,7 @@ class Arrays:
     def write(self, name: str, block: Block, values: NDArray[Any]) -> None:
         try:
             self._array(name)[block] = values
-        except (ValueError, RuntimeError):  # zarr reads a chunk that it fills only in part
+        except ValueError:  # zarr reads a chunk that it fills only in part, and this is damaged
             for path in self._files(name, block):
                 path.unlink(missing_ok=True)
             self._array(name)[block] = values

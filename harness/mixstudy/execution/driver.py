@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from concurrent.futures import CancelledError
 from contextlib import suppress
 from itertools import count
+from typing import Any
 from uuid import uuid4
 
 import numpy as np
@@ -42,6 +43,7 @@ class Driver:
         self._backlog = Backlog(job.manifest, to_do)
         self._flying: dict[Future[Outcome], Ints] = {}
         self._serials = count()
+        self._vetted: set[str] = set()  # workers' addresses
         self._landed = threading.Event()
         # Dask blames every task on a dying worker, so each of their fits gets a trial alone.
         self._suspects: deque[Ints] = deque()
@@ -50,7 +52,6 @@ class Driver:
 
     def rounds(self) -> Iterator[list[Results]]:
         """Yield what has finished, at least once a second, until nothing is left."""
-        self._refuse_other_versions()
         self._count_workers()
         while self._backlog.size or self._flying or self._suspects:
             self._submit()
@@ -68,7 +69,7 @@ class Driver:
             future.release()
         if self._client.status == "running":
             with suppress(OSError, TimeoutError):
-                self._client.run(end_run, self._run, on_error="ignore")
+                self._client.run(end_run, self._run, on_error="ignore", callback_timeout=10)
 
     def _submit(self) -> None:
         while self._backlog.size and len(self._flying) < BATCHES_A_THREAD * self.threads:
@@ -102,7 +103,8 @@ class Driver:
             return []
         finally:
             future.release()
-        self._backlog.record_cost(len(results.fits), seconds)
+        if seconds:
+            self._backlog.record_cost(len(results.fits), seconds)
         self._backlog.put_back(fits[~np.isin(fits, results.fits)])
         return [results]
 
@@ -113,6 +115,8 @@ class Driver:
             threads = self._client.sync(self._client.scheduler.ncores, callback_timeout=120)
         except (OSError, CancelledError, RuntimeError):
             raise RunStopped("lost the connection to the Dask scheduler") from None
+        if newcomers := threads.keys() - self._vetted:
+            self._refuse_other_versions(list(newcomers))
         self.threads = sum(threads.values())
         self._counted_at = time.monotonic()
         if self.threads:
@@ -121,11 +125,20 @@ class Driver:
             raise RunStopped(f"there have been no workers for {self._patience:g} s")
         self._pool.maintain()
 
-    def _refuse_other_versions(self) -> None:
+    def _refuse_other_versions(self, addresses: list[str]) -> None:
         """Each batch checks this too, but a worker without mixstudy could not even read one."""
-        versions = self._client.run(importlib.metadata.version, "mixstudy", on_error="return")
+        versions = {}
+        with suppress(OSError):  # one of them has just gone
+            options: dict[str, Any] = {
+                "workers": addresses,
+                "on_error": "return",
+                "callback_timeout": REPLY_SECONDS,
+            }
+            versions = self._client.run(importlib.metadata.version, "mixstudy", **options)
         for address, version in versions.items():
-            if version != self._version and isinstance(version, str | ImportError):
+            if version == self._version:
+                self._vetted.add(address)
+            elif isinstance(version, str | ImportError):
                 workers = self._client.scheduler_info(n_workers=-1)["workers"]
                 name = workers.get(address, {}).get("name", address)
                 raise other_version(name_worker(name, address), version, self._version)

@@ -128,11 +128,12 @@ def _listen(pipe: BinaryIO, requests: SimpleQueue[Any]) -> None:
 def serve(incoming: BinaryIO, outgoing: BinaryIO) -> None:
     requests: SimpleQueue[Any] = SimpleQueue()
     threading.Thread(target=_listen, args=(incoming, requests), daemon=True).start()
-    own_process = os.getpid()
+    if sys.platform != "win32":
+        # A plug-in's fork must neither speak on the pipe nor keep it open after a crash.
+        nowhere = os.open(os.devnull, os.O_WRONLY)
+        os.register_at_fork(after_in_child=lambda: os.dup2(nowhere, outgoing.fileno()))
 
     def send(message: object) -> None:
-        if os.getpid() != own_process:  # a plug-in's fork
-            return
         try:
             outgoing.write(pickle.dumps(message))
             outgoing.flush()

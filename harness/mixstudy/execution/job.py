@@ -23,7 +23,7 @@ class Outcome(NamedTuple):
     """The part of a batch that was done. The driver sends the rest out again."""
 
     results: Results
-    seconds: float  # spent on those fits, start-up and compilation aside
+    seconds: float  # spent on those fits, start-up and compilation aside; 0 after a crash
 
 
 class Notice(Enum):

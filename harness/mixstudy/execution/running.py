@@ -86,7 +86,7 @@ def run(
                 ):
                     _compute(driver, arrays, to_do, extension.asked, progress)
     except OSError as fault:
-        raise RunStopped(f"could not go on writing {folder}: {fault}") from fault
+        raise RunStopped(f"the run on {folder} cannot go on: {fault}") from fault
     return load(folder)
 
 

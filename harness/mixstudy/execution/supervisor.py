@@ -8,6 +8,7 @@ import sys
 import threading
 import time
 from contextlib import suppress
+from typing import NamedTuple
 
 import numpy as np
 import psutil
@@ -44,30 +45,38 @@ class _Lost(Exception):
     """The process ended while it owed an answer."""
 
 
+class _Turn(NamedTuple):
+    """A fit that the process has begun."""
+
+    number: int  # from 1 in each batch; 0 before the first
+    limit: float
+
+
 class Supervisor:
     def __init__(self, pickled_job: bytes) -> None:
         self._job = pickled_job
         self._process: subprocess.Popen[bytes] | None = None
         self._closed = False
         self._lock = threading.Lock()
-        self._limit = self._used = 0.0
-        self._begun = 0  # fits of the current batch
-        self._compiling = self._overran = False
+        self._current = _Turn(0, STARTUP_SECONDS)
+        self._compiling = False
+        self._overran: _Turn | None = None
 
     def fit_batch(self, fits: Ints, budget: float) -> Outcome:
         """Fit some of these, at least one. A lost process costs the batch's finished fits."""
         with suppress(_Lost):
             return self._ask(fits, budget)
-        suspect = fits[max(self._begun - 1, 0) :][:1]
+        suspect = fits[max((self._overran or self._current).number - 1, 0) :][:1]
         if not self._overran:
             # It may have been killed from outside, or have suffered from an earlier fit.
             with suppress(_Lost):
                 return self._ask(suspect, budget)
         if self._overran:
-            message = f"stopped at the time limit of {self._limit:g} s"
-            return Outcome(failure(suspect, Status.TIMED_OUT, message), self._limit)
+            limit = self._overran.limit
+            message = f"stopped at the time limit of {limit:g} s"
+            return Outcome(failure(suspect, Status.TIMED_OUT, message), limit)
         message = f"crashed its process ({self._manner_of_death()}), and again when run alone"
-        return Outcome(failure(suspect, Status.FAILED, message), self._used)
+        return Outcome(failure(suspect, Status.FAILED, message), 0.0)
 
     def close(self) -> None:
         with self._lock:
@@ -109,8 +118,7 @@ class Supervisor:
         assert process
         assert process.stdin
         assert process.stdout
-        self._limit, self._used, self._begun = STARTUP_SECONDS, 0.0, 0
-        self._compiling = self._overran = False
+        self._current, self._compiling, self._overran = _Turn(0, STARTUP_SECONDS), False, None
         answered = threading.Event()
         watchdog = threading.Thread(target=self._watch, args=(answered,), daemon=True)
         watchdog.start()
@@ -120,8 +128,7 @@ class Supervisor:
             while True:
                 message = pickle.load(process.stdout)
                 if isinstance(message, float):
-                    self._used, self._limit = 0.0, message
-                    self._begun += 1
+                    self._current = _Turn(self._current.number + 1, message)
                 elif message in (Notice.COMPILING, Notice.COMPILED):
                     self._compiling = message is Notice.COMPILING
                 else:
@@ -138,15 +145,17 @@ class Supervisor:
 
     def _watch(self, answered: threading.Event) -> None:
         """Kill the process once a fit has used up its time."""
-        begun, last = self._begun, time.monotonic()
+        watched, used, last = self._current, 0.0, time.monotonic()
         while not answered.wait(WATCH_SECONDS):
             now = time.monotonic()
-            # A long gap means that this process was suspended, which is no fault of the fit.
-            if begun == self._begun and not self._compiling:
-                self._used += min(now - last, 1.0)
-            begun, last = self._begun, now
-            if self._used > self._limit:
-                self._overran = True
+            if (current := self._current) is not watched:
+                watched, used = current, 0.0
+            elif not self._compiling:
+                # A long gap means that this process was suspended, which is no fault of the fit.
+                used += min(now - last, 1.0)
+            last = now
+            if used > watched.limit:
+                self._overran = watched
                 self._kill()
                 return
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping
 from itertools import product
+from numbers import Number
 from typing import Annotated, Any, Literal, Self, TypeVar
 
 import numpy as np
@@ -86,7 +87,7 @@ def _check_distinct(sizes: tuple[int, ...]) -> tuple[int, ...]:
 
 
 def _form(given: Any) -> str:
-    return "<one>" if isinstance(given, str | int | float) else "<list>"
+    return "<one>" if isinstance(given, str | Number) else "<list>"
 
 
 def _label_lone_level(given: Any) -> Any:
