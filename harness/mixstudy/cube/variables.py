@@ -58,6 +58,9 @@ VARIABLES: dict[str, Variable] = {
         "Posterior of the number of components that hold an observation", "k", zero_padded=True
     ),
     "log_marginal_likelihood": Variable("log p(y | k), in the data's own units", "k"),
+    "log_marginal_likelihood_se": Variable(
+        "Monte Carlo standard error of log_marginal_likelihood", "k"
+    ),
     "mean_deviance": Variable(
         "Posterior mean of D = -2 sum_i log f(y_i | theta), in the data's own units"
     ),

@@ -26,5 +26,5 @@ def _count_filled(chain: Chain, table: MixtureTable, repeats: int, counts: Float
         read_mixture(chain.mixture, table, draw, chain.data.units)
         evaluate(chain.data, chain.mixture, chain.rows)
         for _ in range(repeats):
-            allocate(chain.data, chain.mixture, chain.rows, chain.allocation)
+            allocate(chain.data, chain.mixture, chain.rows, chain.allocation, chain.random)
             counts[chain.allocation.filled] += 1

@@ -33,7 +33,7 @@ def filled_groups(allocation: Ints, means: Floats, data: Data, lane: Ints) -> Gr
 
 
 def best_allocation(best: MixtureTable, data: Data, lane: Ints) -> Ints:
-    return classification(data, lane, best).argmax(axis=1)
+    return np.asarray(classification(data, lane, best).argmax(axis=1))
 
 
 def switching(scanned: Scan, means: Floats) -> dict[str, float]:

@@ -48,4 +48,4 @@ class Sampled:
             table, score = table.take(index), score[index]
         if not by_likelihood:
             score = score + log_priors(self.job.data, table, self.job.standard_prior(k))
-        return in_order_of_means(table.take(score.argmax(keepdims=True)))
+        return in_order_of_means(table.take(np.array([score.argmax()])))

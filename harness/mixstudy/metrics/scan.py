@@ -43,7 +43,7 @@ class Groups(NamedTuple):
         members = aligned_zeros((count, *data.fields.shape[1:]), np.float32)
         places = np.bincount(group * members[:1].size + lane, minlength=members.size)
         members[:] = places.reshape(members.shape)
-        used = members.any(axis=2)
+        used = members.max(axis=2) > 0
         spans = np.stack([used.argmax(axis=1), used.shape[1] - used[:, ::-1].argmax(axis=1)], 1)
         return cls(k, members, np.ascontiguousarray(spans))
 

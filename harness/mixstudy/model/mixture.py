@@ -27,6 +27,7 @@ class Mixture(Record):
     weight: Annotated[Floats, float, CAPACITY]
     mean: Annotated[Floats, float, CAPACITY]
     variance: Annotated[Floats, float, CAPACITY]
+    precision: Annotated[Floats, float, CAPACITY]
     # z = (y - mean_high) * inverse_sd + shift, and log2(weight * density) = log2_peak - z^2 / ln 4
     mean_high: Annotated[Singles, np.float32, CAPACITY]
     inverse_sd: Annotated[Singles, np.float32, CAPACITY]
@@ -41,11 +42,17 @@ class Mixture(Record):
 
 
 @inline
+def bounded(variance: float) -> float:
+    return min(max(variance, SMALLEST_VARIANCE), LARGEST_VARIANCE)
+
+
+@inline
 def set_component(mixture: Mixture, j: int, weight: float, mean: float, variance: float) -> None:
-    variance = min(max(variance, SMALLEST_VARIANCE), LARGEST_VARIANCE)
+    variance = bounded(variance)
     weight = max(weight, SMALLEST_WEIGHT)
     mixture.weight[j], mixture.mean[j], mixture.variance[j] = weight, mean, variance
-    inverse_sd = 1 / math.sqrt(variance)
+    mixture.precision[j] = 1 / variance
+    inverse_sd = math.sqrt(mixture.precision[j])
     mixture.mean_high[j] = mean
     mixture.inverse_sd[j] = inverse_sd
     mixture.shift[j] = (mixture.mean_high[j] - mean) * inverse_sd
@@ -57,6 +64,7 @@ def copy_component(mixture: Mixture, source: int, target: int) -> None:
     mixture.weight[target] = mixture.weight[source]
     mixture.mean[target] = mixture.mean[source]
     mixture.variance[target] = mixture.variance[source]
+    mixture.precision[target] = mixture.precision[source]
     mixture.mean_high[target] = mixture.mean_high[source]
     mixture.inverse_sd[target] = mixture.inverse_sd[source]
     mixture.shift[target] = mixture.shift[source]

@@ -62,9 +62,11 @@ def observe(
     _check_spread(recorded, log)
 
     measured = recorded[side == 0]
-    notes = [_heap_note(*heap) for heap in find_heaps(measured)] if resolution is None else []
-    if resolution is None and (resolution := find_resolution(measured)):
-        notes.insert(0, f"Values repeat, so they are taken as rounded to {resolution:.12g}.")
+    notes = [_heap_note(*heap) for heap in find_heaps(measured)]
+    if resolution is None:
+        resolution = find_resolution(measured)
+        if resolution:
+            notes.insert(0, f"Values repeat, so they are taken as rounded to {resolution:.12g}.")
     if resolution and len(measured):
         floor = -_threshold(-floor, -measured.min(), resolution)
         ceiling = _threshold(ceiling, measured.max(), resolution)

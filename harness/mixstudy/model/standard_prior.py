@@ -94,7 +94,7 @@ def precision_sum(prior: StandardPrior, mixture: Mixture, k: int) -> float:
     """Over the distinct variances of the first k components."""
     total = 0.0
     for j in range(variance_count(prior, k)):
-        total += 1 / mixture.variance[j]
+        total += mixture.precision[j]
     return total
 
 

@@ -10,14 +10,14 @@ from mixstudy.numerics.arrays import Singles
 from mixstudy.numerics.intervals import truncated_normal
 from mixstudy.numerics.jit import inline, routine
 from mixstudy.numerics.lanes import Lanes, fma, lane_sum, load, singles, store, where
-from mixstudy.numerics.uniforms import next_uniforms
+from mixstudy.numerics.variates import Random, uniform_lanes
 
 
 @inline
-def draw_position(data: Data, block: int, copy: int, total: Lanes, allocation: Allocation) -> Lanes:
+def draw_position(data: Data, block: int, copy: int, total: Lanes, random: Random) -> Lanes:
     """A uniform point below `total` in each lane that has this many copies; else out of reach."""
     is_real = load(data.fields, (COUNT, block)) > copy
-    return where(is_real, next_uniforms(allocation.stream) * total, math.inf)
+    return where(is_real, uniform_lanes(random) * total, math.inf)
 
 
 @inline
@@ -38,9 +38,9 @@ def _add_moments(allocation: Allocation, j: int, is_member: Lanes, z: Lanes) -> 
 
 @inline
 def _allocate_points(
-    data: Data, block: int, mixture: Mixture, rows: Singles, allocation: Allocation
+    data: Data, block: int, mixture: Mixture, rows: Singles, allocation: Allocation, random: Random
 ) -> None:
-    position = draw_position(data, block, 0, sum_rows(rows, block, mixture.k), allocation)
+    position = draw_position(data, block, 0, sum_rows(rows, block, mixture.k), random)
     start = singles(0.0)
     for j in range(mixture.k):
         is_member, start = step_over(position, start, load(rows, (j, block)))
@@ -49,11 +49,11 @@ def _allocate_points(
 
 @inline
 def _allocate_intervals(
-    data: Data, block: int, mixture: Mixture, rows: Singles, allocation: Allocation
+    data: Data, block: int, mixture: Mixture, rows: Singles, allocation: Allocation, random: Random
 ) -> None:
     total = sum_rows(rows, block, mixture.k)
     for copy in range(int(data.fields[COUNT, block, 0])):
-        position = draw_position(data, block, copy, total, allocation)
+        position = draw_position(data, block, copy, total, random)
         start, center, inverse_sd = singles(0.0), singles(0.0), singles(1.0)
         for j in range(mixture.k):
             is_member, start = step_over(position, start, load(rows, (j, block)))
@@ -61,7 +61,7 @@ def _allocate_intervals(
             inverse_sd = where(is_member, mixture.inverse_sd[j], inverse_sd)
         width = load(data.fields, (WIDTH, block)) * inverse_sd
         sign, near, width = reflect(center, width, load(data.fields, (SIDE, block)))
-        z = sign * truncated_normal(near, width, next_uniforms(allocation.stream))
+        z = sign * truncated_normal(near, width, uniform_lanes(random))
         start = singles(0.0)
         for j in range(mixture.k):
             is_member, start = step_over(position, start, load(rows, (j, block)))
@@ -69,19 +69,21 @@ def _allocate_intervals(
 
 
 @routine
-def allocate(data: Data, mixture: Mixture, rows: Singles, allocation: Allocation) -> None:
+def allocate(
+    data: Data, mixture: Mixture, rows: Singles, allocation: Allocation, random: Random
+) -> None:
     """P(z_i = j) is proportional to rows[j, i]. Overwrites `allocation` with the sums."""
     moments = allocation.lane_moments
     for j in range(mixture.k):
         for moment in range(MOMENTS):
             store(moments, (j, moment), singles(0.0))
     for block in range(data.exact_blocks):
-        _allocate_points(data, block, mixture, rows, allocation)
+        _allocate_points(data, block, mixture, rows, allocation, random)
     for block in range(data.exact_blocks, rows.shape[1]):
-        _allocate_intervals(data, block, mixture, rows, allocation)
+        _allocate_intervals(data, block, mixture, rows, allocation, random)
     allocation.filled = 0
     for j in range(mixture.k):
-        sd = 1.0 / mixture.inverse_sd[j]
+        sd = mixture.variance[j] * mixture.inverse_sd[j]
         allocation.count[j] = lane_sum(load(moments, (j, 0)))
         allocation.deviation[j] = lane_sum(load(moments, (j, 1))) * sd
         allocation.square[j] = lane_sum(load(moments, (j, 2))) * sd * sd

@@ -2,14 +2,17 @@
 
 import math
 
-from mixstudy.model.mixture import SMALLEST_WEIGHT
+from mixstudy.model.mixture import SMALLEST_WEIGHT, bounded
 from mixstudy.model.standard_prior import StandardPrior
 from mixstudy.moves.chain import BIRTH, DEATH, Chain
-from mixstudy.moves.jump import Component, add, begin, count_try, judge, remove
+from mixstudy.moves.jump import Component, add, begin, judge, remove, turn
 from mixstudy.numerics.jit import inline, routine
+from mixstudy.numerics.variates import gamma, normal, uniform
 
 # The share of births placed within the sample's range; the rest follow the prior.
 _IN_RANGE = 0.8
+# A newborn is most often accepted with the weight of about this many observations.
+_NEWBORN_COUNT = 2.5
 
 
 @inline
@@ -27,7 +30,7 @@ def _precision_rate(chain: Chain) -> float:
     shape, rate = prior.rate_shape, prior.rate_rate
     for j in range(mixture.k):
         shape += mixture.kept[j] * prior.precision_shape
-        rate += mixture.kept[j] / mixture.variance[j]
+        rate += mixture.kept[j] * mixture.precision[j]
     return shape / rate
 
 
@@ -35,7 +38,7 @@ def _precision_rate(chain: Chain) -> float:
 def draw_variance(chain: Chain) -> float:
     if chain.prior.common_variance:
         return float(chain.mixture.variance[0])
-    return _precision_rate(chain) / chain.rng.standard_gamma(chain.prior.precision_shape)
+    return bounded(_precision_rate(chain) / gamma(chain.random, chain.prior.precision_shape))
 
 
 @inline
@@ -54,9 +57,7 @@ def log_variance_density(chain: Chain, variance: float) -> float:
 
 @inline
 def draw_prior_mean(chain: Chain) -> float:
-    return chain.prior.mean_center + chain.rng.standard_normal() / math.sqrt(
-        chain.prior.mean_precision
-    )
+    return chain.prior.mean_center + normal(chain.random) / math.sqrt(chain.prior.mean_precision)
 
 
 @inline
@@ -67,27 +68,27 @@ def prior_mean_density(prior: StandardPrior, mean: float) -> float:
 
 @inline
 def _odds_scale(chain: Chain, k: int) -> float:
-    """A newborn is most often accepted with the weight of a few observations."""
-    return 1 / (chain.data.n / chain.tally.tune[8] + k * chain.prior.concentration)
+    return 1 / (chain.data.n / _NEWBORN_COUNT + k * chain.prior.concentration)
 
 
 @inline
 def _draw_newborn(chain: Chain) -> Component:
     """Its odds against the other components are beta-prime(concentration, 1), scaled."""
-    mixture, rng = chain.mixture, chain.rng
-    fraction = rng.random()
+    mixture, random = chain.mixture, chain.random
+    fraction = uniform(random)
     if chain.prior.concentration != 1:
         fraction **= 1 / chain.prior.concentration
     odds = _odds_scale(chain, mixture.k) * fraction / (1 - fraction)
-    in_range = rng.random() < _IN_RANGE
-    mean = chain.data.units.start + rng.random() if in_range else draw_prior_mean(chain)
+    in_range = uniform(random) < _IN_RANGE
+    mean = chain.data.units.start + uniform(random) if in_range else draw_prior_mean(chain)
     return max(odds * mixture.total_weight, SMALLEST_WEIGHT), mean, draw_variance(chain)
 
 
 @inline
 def _frailty(chain: Chain, weight: float, total_weight: float) -> float:
     """Components are picked to die in proportion to this."""
-    return 1 / (chain.data.n * weight / total_weight + chain.tally.tune[8]) ** 2
+    count = chain.data.n * weight / total_weight + _NEWBORN_COUNT
+    return 1 / (count * count)
 
 
 @inline
@@ -119,38 +120,33 @@ def _log_birth_ratio(chain: Chain, newborn: Component, k: int, pick: float) -> f
     return log_jacobian(odds / (1 + odds), k) - log_forward - log_variance_density(chain, variance)
 
 
-@routine
-def try_birth(chain: Chain) -> bool:
-    mixture = chain.mixture
-    if mixture.k == chain.prior.k_max:
-        return False
-    begin(mixture)
-    newborn = _draw_newborn(chain)
+@inline
+def _propose_birth(chain: Chain) -> float:
+    mixture, newborn = chain.mixture, _draw_newborn(chain)
     add(mixture, newborn)
     total_weight = mixture.total_weight + newborn[0]
     pick = (
         _frailty(chain, newborn[0], total_weight) / _sum_frailty(chain, total_weight, math.inf)[0]
     )
-    return judge(chain, 1, _log_birth_ratio(chain, newborn, mixture.k, pick))
+    return _log_birth_ratio(chain, newborn, mixture.k, pick)
 
 
-@routine
-def try_death(chain: Chain) -> bool:
+@inline
+def _propose_death(chain: Chain) -> float:
     mixture = chain.mixture
-    if mixture.k == chain.prior.k_min:
-        return False
-    begin(mixture)
     total = _sum_frailty(chain, mixture.total_weight, math.inf)[0]
-    dying = remove(
-        mixture, _sum_frailty(chain, mixture.total_weight, total * chain.rng.random())[1]
-    )
+    _, j = _sum_frailty(chain, mixture.total_weight, total * uniform(chain.random))
+    dying = remove(mixture, j)
     pick = _frailty(chain, dying[0], mixture.total_weight) / total
-    return judge(chain, -1, -_log_birth_ratio(chain, dying, mixture.k - 1, pick))
+    return -_log_birth_ratio(chain, dying, mixture.k - 1, pick)
 
 
 @inline
 def birth_or_death(chain: Chain) -> None:
-    if chain.rng.random() < 0.5:
-        count_try(chain, BIRTH, try_birth(chain))
-    else:
-        count_try(chain, DEATH, try_death(chain))
+    mixture, up, log_ratio = chain.mixture, chain.history.heading_up, math.nan
+    begin(mixture)
+    if up and mixture.k < chain.prior.k_max:
+        log_ratio = _propose_birth(chain)
+    elif not up and mixture.k > chain.prior.k_min:
+        log_ratio = _propose_death(chain)
+    turn(chain.history, BIRTH if up else DEATH, judge(chain, log_ratio))

@@ -15,15 +15,16 @@ from mixstudy.model.mixture import (
     set_component,
 )
 from mixstudy.model.standard_prior import StandardPrior, log_component_term, log_shared_term
-from mixstudy.moves.chain import Chain
+from mixstudy.moves.chain import Chain, History
 from mixstudy.numerics.arrays import Singles
 from mixstudy.numerics.functions import LN2
 from mixstudy.numerics.jit import inline, routine
 from mixstudy.numerics.lanes import load, store
+from mixstudy.numerics.variates import uniform
 
 Component = tuple[float, float, float]  # weight, mean, variance
 
-# Delayed acceptance: what the ratio has beyond this, before the data are looked at, is judged first.
+# A merge or death whose ratio is below exp(-this), before the data are looked at, is screened.
 _SCREEN = 3.0
 
 
@@ -50,19 +51,14 @@ def add(mixture: Mixture, component: Component) -> int:
     return j
 
 
-@inline
-def uniform_index(chain: Chain, count: int) -> int:
-    return int(chain.rng.random() * count)
-
-
 @routine
-def log_prior_ratio(prior: StandardPrior, mixture: Mixture) -> tuple[float, float]:
-    """Of the proposal to the present mixture; and the proposal's total weight."""
+def log_prior_ratio(prior: StandardPrior, mixture: Mixture) -> tuple[float, int, float]:
+    """Of the proposal to the present mixture; then the proposal's k and total weight."""
     k = mixture.k
     new_k, total_weight, terms = mixture.added, 0.0, 0.0
     precisions = new_precisions = 0.0
     for j in range(k):
-        precision = 1 / mixture.variance[j]
+        precision = mixture.precision[j]
         precisions += precision
         if mixture.kept[j]:
             new_k += 1
@@ -72,7 +68,7 @@ def log_prior_ratio(prior: StandardPrior, mixture: Mixture) -> tuple[float, floa
             terms -= log_component_term(prior, mixture, j)
     for j in range(k, k + mixture.added):
         if not SMALLEST_VARIANCE <= mixture.variance[j] <= LARGEST_VARIANCE:
-            return -math.inf, 1.0
+            return -math.inf, k, 1.0
         new_precisions += 1 / mixture.variance[j]
         total_weight += mixture.weight[j]
         terms += log_component_term(prior, mixture, j)
@@ -80,7 +76,7 @@ def log_prior_ratio(prior: StandardPrior, mixture: Mixture) -> tuple[float, floa
         precisions = new_precisions = 1 / mixture.variance[0]
     terms += log_shared_term(prior, new_k, total_weight, new_precisions)
     terms -= log_shared_term(prior, k, mixture.total_weight, precisions)
-    return terms + prior.log_set_weight[new_k] - prior.log_set_weight[k], total_weight
+    return terms + prior.log_set_weight[new_k] - prior.log_set_weight[k], new_k, total_weight
 
 
 @inline
@@ -103,30 +99,28 @@ def commit(mixture: Mixture, rows: Singles, total_weight: float) -> None:
 
 
 @routine
-def judge(chain: Chain, change: int, log_proposal_ratio: float) -> bool:
-    """Accept or reject the proposal. The argument includes the Jacobian.
+def judge(chain: Chain, log_proposal_ratio: float) -> bool:
+    """Accept or reject the proposal. The argument includes the Jacobian; NaN rejects.
 
-    The first of two Metropolis-Hastings tests costs no pass over the data, and ends most
-    hopeless proposals. Its log ratio changes sign under the reverse jump, as it must.
+    This is delayed acceptance (Christen and Fox 2005): a first test, which needs no pass over the
+    data, ends most hopeless merges and deaths. Its part of the log ratio changes sign under the
+    reverse jump, as it must.
     """
+    if math.isnan(log_proposal_ratio):
+        return False
     mixture = chain.mixture
-    log_prior, total_weight = log_prior_ratio(chain.prior, mixture)
-    log_ratio = log_prior + log_proposal_ratio
-    screen = chain.tally.tune[0]
-    second_part = log_ratio
-    if change > 0:
-        second_part = min(log_ratio, screen)
-    elif change < 0:
-        second_part = max(log_ratio, -screen)
+    log_prior, new_k, total_weight = log_prior_ratio(chain.prior, mixture)
+    log_ratio = second_part = log_prior + log_proposal_ratio
+    if new_k != mixture.k:
+        second_part = min(log_ratio, _SCREEN) if new_k > mixture.k else max(log_ratio, -_SCREEN)
     # An exponential variate has no memory, so what the first test leaves of it serves the second.
-    allowance = chain.rng.standard_exponential() + min(log_ratio - second_part, 0.0)
-    if not allowance > 0:
+    allowance = min(log_ratio - second_part, 0.0) - math.log(uniform(chain.random))
+    if not (allowance > 0 and math.isfinite(log_ratio)):
         return False
     prepare_added(mixture)
     log2_total = evaluate_proposal(chain.data, mixture, chain.rows)
     log_likelihood = (log2_total - mixture.log2_total) * LN2
-    if total_weight != mixture.total_weight:
-        log_likelihood -= chain.data.n * math.log(total_weight / mixture.total_weight)
+    log_likelihood -= chain.data.n * math.log(total_weight / mixture.total_weight)
     if not allowance + second_part + log_likelihood > 0:
         return False
     commit(mixture, chain.rows, total_weight)
@@ -135,6 +129,16 @@ def judge(chain: Chain, change: int, log_proposal_ratio: float) -> bool:
 
 
 @inline
-def count_try(chain: Chain, jump: int, accepted: bool) -> None:
-    chain.tally.tried[jump] += 1
-    chain.tally.accepted[jump] += accepted
+def count_try(history: History, jump: int, accepted: bool) -> None:
+    history.tried[jump] += 1
+    history.accepted[jump] += accepted
+
+
+@inline
+def turn(history: History, jump: int, accepted: bool) -> None:
+    """k keeps its direction until a jump is rejected, so that fewer jumps are undone at once.
+
+    This lifted chain (Gagnon and Doucet 2021) has the same posterior.
+    """
+    count_try(history, jump, accepted)
+    history.heading_up = history.heading_up == accepted

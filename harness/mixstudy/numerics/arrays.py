@@ -1,6 +1,7 @@
 """Array types, and records: fixed-size structs that kernels pass by pointer."""
 
 import math
+from collections.abc import Hashable
 from functools import cache
 from typing import Annotated, Any, Self, cast, get_args, get_type_hints
 
@@ -14,7 +15,7 @@ Bools = NDArray[np.bool_]
 Words = NDArray[np.uint32]
 
 # Observations are handled this many at a time on every processor, so sums round alike on all.
-LANES = 16
+LANES = 32
 _CACHE_LINE = 64
 
 
@@ -30,11 +31,11 @@ class Record:
 
     @classmethod
     def zeros(cls) -> Self:
-        return cast(Self, aligned_zeros((1,), _record_dtype(cls))[0])
+        return cast(Self, aligned_zeros((1,), _record_dtype(cast(Hashable, cls)))[0])
 
 
 @cache
-def _record_dtype(record: type) -> np.dtype[Any]:
+def _record_dtype(record: Hashable) -> np.dtype[Any]:
     fields = [
         (name, *get_args(hint)[1:]) if isinstance(hint, type(Annotated[int, 0])) else (name, hint)
         for name, hint in get_type_hints(record, include_extras=True).items()

@@ -1,4 +1,4 @@
-"""Elementary functions on lanes of float32. The polynomials are minimax fits, highest term first."""
+"""Elementary functions on lanes of float32, by minimax polynomials (highest term first)."""
 
 import math
 

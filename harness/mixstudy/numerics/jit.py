@@ -12,12 +12,8 @@ from mixstudy.numerics.cache import guarded_cache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_INNER = {
-    "error_model": "numpy",
-    "no_cpython_wrapper": True,
-    "no_cfunc_wrapper": True,
-    "_nrt": False,  # no reference counting, and so no allocation
-}
+_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
+_INNER = {**_OPTIONS, "no_cpython_wrapper": True, "_nrt": False}  # no reference counting
 _compiling = Lock()
 _this_thread = local()
 
@@ -60,5 +56,4 @@ def kernel(function: Function) -> Function:
 def _load(function: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
     signature = tuple(numba.typeof(argument) for argument in arguments)
     with guarded_cache(function) as cached:
-        options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
-        return numba.njit([signature], cache=cached, **options)(function)
+        return numba.njit([signature], cache=cached, nogil=True, **_OPTIONS)(function)

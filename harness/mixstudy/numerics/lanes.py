@@ -179,7 +179,7 @@ def _where(typing: Any, mask: Any, yes: Any, no: Any) -> Any:
 
 
 def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    """Pointer to `array[index]`, a row of LANES numbers in a C-contiguous array."""
+    """Pointer to `array[index]`, a row of LANES numbers; a flat array is taken as such rows."""
     kind, index_kind = signature.args[:2]
     array = context.make_array(kind)(context, builder, values[0])
     shape = cgutils.unpack_tuple(builder, array.shape)
@@ -188,7 +188,7 @@ def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     else:
         indices = zip([values[1]], [index_kind], strict=True)
     row = context.get_constant(types.intp, 0)
-    for extent, (index, given) in zip(shape[:-1], indices, strict=True):
+    for extent, (index, given) in zip(shape[:-1] or shape, indices, strict=True):
         row = builder.add(builder.mul(row, extent), context.cast(builder, index, given, types.intp))
     rows = builder.bitcast(array.data, context.get_value_type(Vector(kind.dtype)).as_pointer())
     return builder.gep(rows, [row])

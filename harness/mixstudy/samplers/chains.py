@@ -11,7 +11,13 @@ from mixstudy.model.table import MixtureTable, write_mixture
 from mixstudy.moves.chain import JUMPS, Chain, new_chain
 from mixstudy.numerics.arrays import Floats, Ints
 from mixstudy.numerics.jit import inline
-from mixstudy.samplers.convergence import batch_errors, diagnose, frequencies, p_k_problems
+from mixstudy.samplers.convergence import (
+    batch_errors,
+    diagnose,
+    effective_size,
+    frequencies,
+    p_k_problems,
+)
 from mixstudy.samplers.job import Job, as_draws
 from mixstudy.samplers.posterior import Posterior
 from mixstudy.samplers.settings import DEFAULT_CHAINS, ChainSettings
@@ -21,7 +27,10 @@ MAX_DOUBLINGS = 4
 # Default chains shorten from this n on, down to the fewest sweeps.
 _FULL_LENGTH_N = 500
 _FEWEST_SWEEPS = 1000
-_MOST_DRAWS = 200_000  # unless `thin` is given
+# Unless `thin` is given, at most this many draws are kept: at the default length, and at any other.
+_USUAL_DRAWS, _MOST_DRAWS = 40_000, 200_000
+_PILOT_SWEEPS, _FEWEST_PILOT_DRAWS = 500, 50
+_DRAWS_A_MEMORY, _LARGEST_THIN = 2.0, 20
 _START_TRIALS = 6
 _LARGEST_START = 8
 # A kernel returns to Python, to show progress and notice Ctrl-C, after about this many values.
@@ -45,29 +54,19 @@ def record(chain: Chain, trace: Trace, draw: int) -> None:
     trace.filled[draw] = chain.allocation.filled
 
 
-class Algorithm(NamedTuple):
-    # advance(chain, trace, first, stop, thin) records draws first..stop-1, `thin` sweeps apart.
-    advance: Callable[[Chain, Trace, int, int, int], None]
-    sweeps: int  # default for each chain, on a small sample
-    thin: int  # default, at that length
-    counts_swaps: bool = False
+class Stretch(NamedTuple):
+    """An order to record draws first..stop-1 in `trace`, each after `thin` sweeps."""
 
-
-class Length(NamedTuple):
-    burn: int
-    draws: int  # for each chain
+    trace: Trace
+    first: int
+    stop: int
     thin: int
-    doublings: int  # at most
 
 
-def _length(settings: ChainSettings, algorithm: Algorithm, n: int, chains: int) -> Length:
-    usual = max(algorithm.sweeps * _FULL_LENGTH_N // max(n, _FULL_LENGTH_N), _FEWEST_SWEEPS)
-    burn = max(usual // 20, _FEWEST_SWEEPS // 2) if settings.burn is None else settings.burn
-    if settings.sweeps is None:
-        thin = settings.thin or algorithm.thin
-        return Length(burn, 2 * math.ceil(usual / thin / 2), thin, MAX_DOUBLINGS)
-    thin = settings.thin or math.ceil(chains * settings.sweeps / _MOST_DRAWS)
-    return Length(burn, settings.sweeps // thin, thin, 0)
+class Algorithm(NamedTuple):
+    advance: Callable[[Chain, Stretch], None]
+    sweeps: int  # default for each chain, on a small sample
+    counts_swaps: bool = False
 
 
 class _Run:
@@ -78,48 +77,76 @@ class _Run:
             new_chain(job.data, self.prior, job.rng)
             for _ in range(settings.chains or DEFAULT_CHAINS)
         ]
-        self.length = _length(settings, algorithm, job.data.n, len(self.chains))
-        self.trace = Trace.empty(len(self.chains) * self.length.draws, self.prior.k_max)
-        self.thin = self.length.thin
-        self.sweeps_done = 0
+        self.values_a_sweep = max(job.data.n, _FULL_LENGTH_N)
+        usual = max(algorithm.sweeps * _FULL_LENGTH_N // self.values_a_sweep, _FEWEST_SWEEPS)
+        burn = max(usual // 20, _FEWEST_SWEEPS // 2) if settings.burn is None else settings.burn
+        sweeps = settings.sweeps or usual
+        self.sweeps_done, self.sweeps_planned = 0, len(self.chains) * (burn + sweeps)
 
-    def _advance(self, chain: Chain, first: int, stop: int, thin: int) -> None:
-        total = len(self.chains) * (self.length.burn + self.length.draws * self.thin)
-        step = max(_VALUES_A_CALL // (thin * max(self.job.data.n, _FULL_LENGTH_N)), 1)
-        for begin in range(first, stop, step):
-            end = min(begin + step, stop)
-            self.algorithm.advance(chain, self.trace, begin, end, thin)
-            self.sweeps_done += (end - begin) * thin
-            self.job.progress(self.sweeps_done, total)
+        pilot = self._burn_in(burn)
+        if settings.sweeps is None:
+            fewest = math.ceil(len(self.chains) * sweeps / _USUAL_DRAWS)
+            self.thin = settings.thin or max(self._harmless_thin(pilot), fewest)
+            self.draws = 2 * math.ceil(sweeps / self.thin / 2)
+        else:
+            self.thin = settings.thin or math.ceil(len(self.chains) * sweeps / _MOST_DRAWS)
+            self.draws = sweeps // self.thin
+        self.trace = Trace.empty(len(self.chains) * self.draws, self.prior.k_max)
+        self._fill(0)
 
-    def burn_in(self) -> None:
-        points = landmarks(self.job)
+    def _advance(self, chain: Chain, stretch: Stretch) -> None:
+        step = max(_VALUES_A_CALL // (stretch.thin * self.values_a_sweep), 1)
+        for first in range(stretch.first, stretch.stop, step):
+            stop = min(first + step, stretch.stop)
+            self.algorithm.advance(chain, stretch._replace(first=first, stop=stop))
+            self.sweeps_done += (stop - first) * stretch.thin
+            self.job.progress(self.sweeps_done, max(self.sweeps_planned, self.sweeps_done))
+
+    def _burn_in(self, burn: int) -> Trace:
+        """Returns its last sweeps, unthinned."""
+        points, last = landmarks(self.job), min(burn // 2, _PILOT_SWEEPS)
+        pilot = Trace.empty(len(self.chains) * last, self.prior.k_max)
+        dropped = Trace.empty(1, self.prior.k_max)
         # Chains of unknown k start from a spread of k, in a random rotation.
         choices = np.clip(np.arange(2, _LARGEST_START + 1), self.prior.k_min, self.prior.k_max)
         turn = self.job.rng.random()
         for number, chain in enumerate(self.chains):
             k = choices[int((number + turn) / len(self.chains) * len(choices))]
             start(chain, points, int(k), _START_TRIALS)
-            if self.length.burn:
-                self._advance(chain, 0, 1, self.length.burn)
-            chain.tally.tried[:] = chain.tally.accepted[:] = chain.tally.swaps = 0
+            for done in range(0, burn - last, _PILOT_SWEEPS):
+                self._advance(chain, Stretch(dropped, 0, 1, min(burn - last - done, _PILOT_SWEEPS)))
+            self._advance(chain, Stretch(pilot, number * last, (number + 1) * last, 1))
+            chain.history.tried[:] = chain.history.accepted[:] = chain.history.swaps = 0
+        return pilot
 
-    def fill(self, first: int) -> None:
+    def _harmless_thin(self, pilot: Trace) -> int:
+        """A thinning well within the autocorrelation time, so that it costs few effective draws."""
+        if len(pilot.deviance) < _FEWEST_PILOT_DRAWS * len(self.chains):
+            return 1
+        traces = (
+            trace.reshape(len(self.chains), -1) for trace in (pilot.deviance, pilot.mixtures.k)
+        )
+        sizes = [size for size in map(effective_size, traces) if size > 0]
+        memory = len(pilot.deviance) / min(sizes, default=math.inf)
+        return int(np.clip(round(memory / _DRAWS_A_MEMORY), 2, _LARGEST_THIN))
+
+    def _fill(self, first: int) -> None:
         """Record each chain's draws from `first` on."""
-        draws = self.length.draws
         for number, chain in enumerate(self.chains):
-            self._advance(chain, number * draws + first, (number + 1) * draws, self.thin)
+            begin = number * self.draws
+            self._advance(chain, Stretch(self.trace, begin + first, begin + self.draws, self.thin))
 
     def double(self) -> None:
         """Run as long again, keeping every other draw so that memory stays the same."""
         places = np.arange(len(self.trace.filled)).reshape(len(self.chains), -1)
-        half = self.length.draws // 2
+        half = self.draws // 2
         kept, target = places[:, 1::2].ravel(), places[:, :half].ravel()
         self.trace.mixtures.put(target, self.trace.mixtures.take(kept))
         for column in self.trace[1:]:
             column[target] = column[kept]
+        self.sweeps_planned = self.sweeps_done + places.size * self.thin
         self.thin *= 2
-        self.fill(half)
+        self._fill(half)
 
     def posterior(self) -> Posterior:
         draws = as_draws(self.trace.mixtures, len(self.chains))
@@ -138,24 +165,22 @@ class _Run:
         return Posterior(draws, values, tuple(problems), deviance)
 
     def _rates(self) -> dict[str, float]:
-        tallies = [chain.tally for chain in self.chains]
-        tried = np.sum([tally.tried for tally in tallies], axis=0)
-        accepted = np.sum([tally.accepted for tally in tallies], axis=0)
+        histories = [chain.history for chain in self.chains]
+        tried = np.sum([history.tried for history in histories], axis=0)
+        accepted = np.sum([history.accepted for history in histories], axis=0)
         rates = {
             f"accept_{name}": accepted[j] / tried[j] for j, name in enumerate(JUMPS) if tried[j]
         }
         if self.algorithm.counts_swaps:
             sweeps = len(self.trace.filled) * self.thin
-            rates["swap_rate"] = sum(tally.swaps for tally in tallies) / sweeps
+            rates["swap_rate"] = sum(history.swaps for history in histories) / sweeps
         return rates
 
 
 def run_chains(job: Job, settings: ChainSettings, algorithm: Algorithm) -> Posterior:
     run = _Run(job, settings, algorithm)
-    run.burn_in()
-    run.fill(0)
     posterior = run.posterior()
-    for _ in range(run.length.doublings):
+    for _ in range(MAX_DOUBLINGS if settings.sweeps is None else 0):
         if not posterior.problems:
             break
         run.double()

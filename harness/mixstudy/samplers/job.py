@@ -62,5 +62,5 @@ def as_draws(table: MixtureTable, chains: int = 1) -> Draws:
 
 def as_table(draws: Draws) -> MixtureTable:
     """The inverse of `as_draws`; it copies only draws that did not come from there."""
-    parts = (np.require(part.reshape(draws.k.size, -1).T, float, "CW") for part in draws[1:])
-    return MixtureTable(np.require(draws.k.ravel(), np.int64, "CW"), *parts)
+    parts = (np.require(part.reshape(draws.k.size, -1).T, float, ["C", "W"]) for part in draws[1:])
+    return MixtureTable(np.require(draws.k.ravel(), np.int64, ["C", "W"]), *parts)

@@ -1,15 +1,16 @@
 """Each sampler's settings, and the registry of samplers. Importing this compiles nothing."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, model_validator
 
 from mixstudy.limits import MAX_EXACT_N, MAX_K, MAX_KEPT_COMPONENTS, MAX_POINTS
 from mixstudy.model.prior import Prior
 from mixstudy.schema import Count, Table, Whole, fold_keyword, unknown_name
 
 KnownK = Annotated[Count, Field(le=MAX_K)]
+Tries = Annotated[Whole, Field(ge=0, le=100)]
 DEFAULT_CHAINS = 4
 
 
@@ -57,6 +58,7 @@ class GibbsSettings(ChainSettings):
 
     sampler: Literal["gibbs"] = "gibbs"
     k: KnownK | None = None  # a study fills in the true k
+    regroup: bool = True
 
 
 class RjmcmcSettings(ChainSettings):
@@ -64,6 +66,15 @@ class RjmcmcSettings(ChainSettings):
     version = 1
 
     sampler: Literal["rjmcmc"] = "rjmcmc"
+    moves: Annotated[Literal["tuned", "richardson-green"], BeforeValidator(fold_keyword)] = "tuned"
+    splits: Tries | None = None  # tries of split or merge in each sweep
+    births: Tries = 1  # tries of birth or death
+
+    @model_validator(mode="after")
+    def _needs_a_jump(self) -> Self:
+        if self.splits == self.births == 0:
+            raise ValueError("splits and births are both 0, so k could never move")
+        return self
 
 
 class TelescopingSettings(ChainSettings):

@@ -9,6 +9,7 @@ from mixstudy.moves.chain import Chain
 from mixstudy.moves.gibbs import gibbs_sweep
 from mixstudy.numerics.arrays import Floats
 from mixstudy.numerics.jit import inline, kernel, routine
+from mixstudy.numerics.variates import uniform
 from mixstudy.samplers.job import Job
 
 _LANDMARKS = 500
@@ -20,7 +21,7 @@ def landmarks(job: Job) -> Floats:
     """Evenly spaced order statistics, both ends included, in standard units."""
     values = np.sort(job.observations.values) if job.data.n else np.zeros(1)
     ranks = np.linspace(0, len(values) - 1, min(len(values), _LANDMARKS)).astype(int)
-    return (values[ranks] - job.units.center) / job.units.scale
+    return np.asarray((values[ranks] - job.units.center) / job.units.scale)
 
 
 def start(chain: Chain, points: Floats, k: int, trials: int) -> None:
@@ -35,7 +36,7 @@ def _seed(chain: Chain, points: Floats, distances: Floats, k: int) -> None:
     for i in range(len(points)):
         distances[i] = 1.0
     for j in range(k):
-        remaining, chosen = total * chain.rng.random(), 0
+        remaining, chosen = total * uniform(chain.random), 0
         while chosen < len(points) - 1 and remaining >= distances[chosen]:
             remaining -= distances[chosen]
             chosen += 1

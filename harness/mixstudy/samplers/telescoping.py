@@ -9,9 +9,11 @@ from mixstudy.model.mixture import copy_component
 from mixstudy.moves.allocate import allocate
 from mixstudy.moves.chain import Chain
 from mixstudy.moves.gibbs import update_parameters
+from mixstudy.moves.nudge import nudge_if_coarsened
 from mixstudy.numerics.arrays import Floats
-from mixstudy.numerics.jit import inline, kernel, routine
-from mixstudy.samplers.chains import Algorithm, Trace, record, run_chains
+from mixstudy.numerics.jit import inline, kernel
+from mixstudy.numerics.variates import uniform
+from mixstudy.samplers.chains import Algorithm, Stretch, record, run_chains
 from mixstudy.samplers.job import Job
 from mixstudy.samplers.posterior import Posterior
 from mixstudy.samplers.settings import TelescopingSettings
@@ -32,9 +34,9 @@ def _move_filled_first(chain: Chain) -> None:
 @inline
 def _update_k(chain: Chain, cumulative: Floats) -> None:
     """Draw k given the partition. The components past the filled ones are empty."""
-    allocation, uniform = chain.allocation, chain.rng.random()
+    allocation, level = chain.allocation, uniform(chain.random)
     k = max(allocation.filled, chain.prior.k_min)
-    while k < chain.prior.k_max and cumulative[allocation.filled, k] <= uniform:
+    while k < chain.prior.k_max and cumulative[allocation.filled, k] <= level:
         k += 1
     chain.mixture.k = k
     for j in range(allocation.filled, k):
@@ -42,23 +44,17 @@ def _update_k(chain: Chain, cumulative: Floats) -> None:
         allocation.count[j] = allocation.deviation[j] = allocation.square[j] = 0.0
 
 
-@routine
-def _sweeps(chain: Chain, cumulative: Floats, count: int) -> None:
-    for _ in range(count):
-        allocate(chain.data, chain.mixture, chain.rows, chain.allocation)
-        _move_filled_first(chain)
-        _update_k(chain, cumulative)
-        update_parameters(chain.prior, chain.mixture, chain.allocation, chain.rng)
-        evaluate(chain.data, chain.mixture, chain.rows)
-
-
 @kernel
-def advance(
-    cumulative: Floats, chain: Chain, trace: Trace, first: int, stop: int, thin: int
-) -> None:
-    for draw in range(first, stop):
-        _sweeps(chain, cumulative, thin)
-        record(chain, trace, draw)
+def _advance(cumulative: Floats, chain: Chain, stretch: Stretch) -> None:
+    for draw in range(stretch.first, stretch.stop):
+        for _ in range(stretch.thin):
+            nudge_if_coarsened(chain)
+            allocate(chain.data, chain.mixture, chain.rows, chain.allocation, chain.random)
+            _move_filled_first(chain)
+            _update_k(chain, cumulative)
+            update_parameters(chain.prior, chain.mixture, chain.allocation, chain.random)
+            evaluate(chain.data, chain.mixture, chain.rows)
+        record(chain, stretch.trace, draw)
 
 
 def sample(job: Job, settings: TelescopingSettings) -> Posterior:
@@ -66,4 +62,4 @@ def sample(job: Job, settings: TelescopingSettings) -> Posterior:
     possible = factors[np.isfinite(factors).any(axis=1)]
     running = np.logaddexp.accumulate(possible, axis=1)
     cumulative = np.exp(running - running[:, -1:])  # P(K <= k | filled)
-    return run_chains(job, settings, Algorithm(partial(advance, cumulative), 200_000, thin=40))
+    return run_chains(job, settings, Algorithm(partial(_advance, cumulative), sweeps=200_000))

@@ -19,9 +19,12 @@ from mixstudy.samplers.settings import FuWangSettings
 MIN_EFFECTIVE_POINTS = 100
 # A k with fewer effective points may be underrated many times over, unless it is hopeless anyway.
 _FEWEST_FOR_ONE_K, _HOPELESS = 5, 1e-4
+_DOUBT = 4  # how many spreads between its clouds such a k may be underrated by
 _ADAPTIVE_POINTS, _UNIFORM_POINTS = 20_000, 1_000_000
+_SMALL_N, _AFFORDABLE_COMPONENTS = 200, 3_000_000
 _FULL_SIZE_N = 5000  # default clouds shrink from this n on
 _FEWEST_POINTS = 1000
+_SMALLEST_SHARE = 0.1
 _REPEAT_FACTOR = 4
 _POINTS_A_CONTOUR = 5
 
@@ -29,13 +32,21 @@ _POINTS_A_CONTOUR = 5
 def sample(job: Job, settings: FuWangSettings) -> Posterior:
     if settings.points is not None:
         return _resample(job, settings, _discretize(job, settings, settings.points))
-    is_adaptive = settings.discretization == "adaptive"
-    usual = _ADAPTIVE_POINTS if is_adaptive else _UNIFORM_POINTS
-    points = max(usual * _FULL_SIZE_N // max(job.data.n, _FULL_SIZE_N), _FEWEST_POINTS)
+    points = _default_points(job, settings)
     posterior = _resample(job, settings, _discretize(job, settings, points))
-    if posterior.problems and is_adaptive:
+    if posterior.problems and settings.discretization == "adaptive":
         return _resample(job, settings, _discretize(job, settings, _REPEAT_FACTOR * points))
     return posterior
+
+
+def _default_points(job: Job, settings: FuWangSettings) -> int:
+    n, points = max(job.data.n, 1), _UNIFORM_POINTS
+    if settings.discretization == "adaptive":
+        # A small sample costs less for each point, and its flatter p(k) needs more of them.
+        wanted = _ADAPTIVE_POINTS * (_SMALL_N / n) ** 0.75
+        affordable = _AFFORDABLE_COMPONENTS / max(sum(_log_k_prior(job, settings)), 20)
+        points = max(_ADAPTIVE_POINTS, round(min(wanted, affordable)))
+    return max(points * _FULL_SIZE_N // max(n, _FULL_SIZE_N), _FEWEST_POINTS)
 
 
 def _log_k_prior(job: Job, settings: FuWangSettings) -> dict[int, float]:
@@ -48,7 +59,7 @@ def _log_k_prior(job: Job, settings: FuWangSettings) -> dict[int, float]:
 def _discretize(job: Job, settings: FuWangSettings, points: int) -> list[Cloud]:
     """One cloud for each k. By default they shrink once k has passed its likeliest values."""
     is_adaptive = settings.discretization == "adaptive"
-    place = Tempering(job).cloud if is_adaptive else partial(uniform_cloud, job)
+    place = Tempering(job, settings.draws).cloud if is_adaptive else partial(uniform_cloud, job)
     log_k_prior = _log_k_prior(job, settings)
     clouds, log_masses, share = [], [], 1.0
     for k, log_prior in log_k_prior.items():
@@ -56,7 +67,8 @@ def _discretize(job: Job, settings: FuWangSettings, points: int) -> list[Cloud]:
         job.progress(len(clouds), len(log_k_prior))
         log_masses.append(log_prior + float(logsumexp(clouds[-1].log_weight)))
         if settings.points is None:
-            share = max(math.exp((log_masses[-1] - max(log_masses)) / 2), 1 / len(log_k_prior))
+            share = math.exp((log_masses[-1] - max(log_masses)) / 2)
+            share = max(share, 1 / len(log_k_prior), _SMALLEST_SHARE)
     return clouds
 
 
@@ -103,16 +115,20 @@ def _estimates(
     """From the exact weights. Clouds are independent, so their errors add in squares."""
 
     def over_k(given: Floats, otherwise: float) -> Floats:
-        spread = np.full(settings.k or job.prior.k_max, otherwise)
-        spread[[cloud.k - 1 for cloud in clouds]] = given
-        return spread
+        full = np.full(settings.k or job.prior.k_max, otherwise)
+        full[[cloud.k - 1 for cloud in clouds]] = given
+        return full
 
     effective = np.array([cloud.effective_points for cloud in clouds])
+    variances = np.array([cloud.relative_variance for cloud in clouds])
+    is_vague = effective < _FEWEST_FOR_ONE_K
+    spread = np.array([cloud.log_spread for cloud in clouds]) * is_vague
     total = float(1 / (mass**2 / effective).sum())
     log_marginal = np.array([logsumexp(cloud.log_weight) for cloud in clouds])
     values: dict[str, float | Floats] = {
         "effective_points": total,
         "log_marginal_likelihood": over_k(log_marginal, math.nan),
+        "log_marginal_likelihood_se": over_k(np.maximum(np.sqrt(variances), spread), math.nan),
     }
     problems = []
     if total < MIN_EFFECTIVE_POINTS:
@@ -121,10 +137,10 @@ def _estimates(
         )
     if settings.k:
         return values, problems
-    variances = np.array([cloud.relative_variance for cloud in clouds])
     errors = mass * np.sqrt(((np.eye(len(mass)) - mass) ** 2 * variances).sum(axis=1))
     values |= {"p_k": over_k(mass, 0.0), "p_k_se": over_k(errors, 0.0)}
-    for place in np.flatnonzero((effective < _FEWEST_FOR_ONE_K) & (mass > _HOPELESS))[:1]:
+    at_most = np.log(np.maximum(mass, 1e-300)) + _DOUBT * spread
+    for place in np.flatnonzero(is_vague & (at_most > math.log(_HOPELESS)))[:1]:
         problems.append(
             f"k = {clouds[place].k} rests on under {_FEWEST_FOR_ONE_K} effective points."
         )

@@ -24,6 +24,7 @@ from mixstudy.samplers.job import Job
 
 CLOUDS = 16
 _DESCENDANTS = 16  # of each resampled point
+_FEWEST_KEPT = 8192
 _GROWTH = 1.15  # of the number of observations, from stage to stage
 
 
@@ -32,14 +33,14 @@ def _representative_order(values: Floats) -> Ints:
     inner = max(len(values) - 2, 0)
     steps = np.arange(1, inner + 1) * (math.sqrt(5) - 1) / 2 % 1
     ranks = np.concatenate([[0, inner + 1], 1 + np.argsort(np.argsort(steps))])
-    return np.argsort(values, kind="stable")[ranks[: len(values)]]
+    return np.argsort(values, kind="stable").take(ranks[: len(values)])
 
 
 class Tempering:
     """For each stage, the observations met so far and those that come next."""
 
-    def __init__(self, job: Job) -> None:
-        self.job, sample = job, job.observations
+    def __init__(self, job: Job, draws: int) -> None:
+        self.job, self.kept, sample = job, max(_FEWEST_KEPT, 2 * draws), job.observations
         order = _representative_order(sample.values)
 
         def part(first: int, stop: int) -> Data:
@@ -73,8 +74,12 @@ class Tempering:
         log_posterior = log_priors(job.data, table, prior) - deviance / 2
         best = table.take(np.array([log_posterior.argmax(), deviance.argmin()]))
         relative_variance = float(np.var(softmax(log_evidence) * CLOUDS, ddof=1) / CLOUDS)
-        log_weight = np.repeat(log_evidence, size // CLOUDS) - math.log(size)
-        return Cloud(k, log_weight, deviance, relative_variance, best, table.take)
+        # Neighbours in a short chain are much alike, so only some are kept for resampling.
+        stride = min(2 ** max(size // self.kept, 1).bit_length() // 2, _DESCENDANTS)
+        kept = np.arange(stride - 1, size, stride)
+        log_weight = np.repeat(log_evidence, len(kept) // CLOUDS) - math.log(len(kept))
+        errors = relative_variance, float(log_evidence.std(ddof=1))
+        return Cloud(k, log_weight, deviance[kept], *errors, best, table.take(kept).take)
 
 
 def _resample(log_weights: Floats, count: int, rng: np.random.Generator) -> Ints:

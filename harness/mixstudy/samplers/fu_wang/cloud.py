@@ -14,6 +14,7 @@ class Cloud(NamedTuple):
     log_weight: Floats  # for each point; the weights sum to the marginal likelihood
     deviance: Floats
     relative_variance: float  # of that sum
+    log_spread: float  # of the log of that sum, between independent clouds; 0 if there are none
     best: MixtureTable  # the points of highest posterior density and of highest likelihood
     points: Callable[[Ints], MixtureTable]
 
@@ -27,4 +28,4 @@ def systematic(weights: Floats, count: int, rng: np.random.Generator) -> Ints:
     """Indices drawn in proportion to `weights`, at evenly spaced levels, in rising order."""
     cumulative = np.cumsum(weights)
     levels = (np.arange(count) + rng.random()) / count * cumulative[-1]
-    return np.searchsorted(cumulative[:-1], levels, side="right")
+    return np.asarray(np.searchsorted(cumulative[:-1], levels, side="right"))
