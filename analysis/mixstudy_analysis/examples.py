@@ -6,7 +6,7 @@ from typing import Any
 
 import xarray as xr
 
-from mixstudy_analysis.layout import FACTORS, OK, UNRELIABLE, levels, whole
+from mixstudy_analysis.layout import FACTORS, OK, UNRELIABLE, levels, study, whole
 from mixstudy_analysis.methods import true_k_methods, unknown_k_methods
 from mixstudy_analysis.posteriors import Floats
 
@@ -38,7 +38,11 @@ def choose_examples(cube: xr.Dataset) -> Iterator[tuple[dict[str, Any], int, lis
     base["n"] = min(levels(cube, "n"), key=lambda n: abs(n - PAPER_N))
     means = levels(cube, "means")
     shown = min(len(means), MOST_EXAMPLES)
-    unknown = unknown_k_methods(cube)
+    settings = study(cube).get("methods", {})
+    # The paper's sampler goes first; it is also the quickest to replay.
+    unknown = sorted(
+        unknown_k_methods(cube), key=lambda name: settings.get(name, {}).get("sampler") != "rjmcmc"
+    )
     fixed = [method for method in levels(cube, "method") if method not in unknown]
     for step in range(shown):
         cell = base | {"means": means[round(step * (len(means) - 1) / max(shown - 1, 1))]}

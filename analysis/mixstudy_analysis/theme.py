@@ -17,13 +17,13 @@ from mixstudy_analysis.csvfile import write_csv
 
 COLUMN_WIDTH, PAGE_WIDTH = 3.4, 7.0  # inches
 INK, FAINT = "#222222", "#d9d9d9"
-# Okabe and Ito's colours without the yellow, which fades on white, then dark ones of Paul Tol's.
+# Okabe and Ito's colours without the yellow, which fades on white, then darker ones.
 PALETTE = (
     *("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00"),
     *("#56b4e9", "#332288", "#882255", "#999933", "#666666"),
-    *("#aa4499", "#000000", "#117733"),
+    *("#aa4499", "#000000", "#8c510a"),
 )
-MARKERS = ("o", "s", "^", "D", "v", "P", "X", "<", ">", "p")
+MARKERS = ("o", "s", "^", "D", "v", "P", "X", "<", ">", "p", "h", "*", "d")
 DASHES: tuple[Any, ...] = ("-", (0, (4, 1.5)), (0, (1, 1.2)), (0, (5, 1.2, 1, 1.2)), (0, (2, 2)))
 
 _SETTINGS = {

@@ -1,6 +1,8 @@
+from dataclasses import replace
 from itertools import combinations
 
 import matplotlib as mpl
+import numpy as np
 import pytest
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from scipy.stats import binomtest, ttest_1samp
@@ -130,6 +132,12 @@ def test_dic_figures_show_paired_differences():
     [line] = lines_with_markers(plot.dic_by_k(cube))
     assert list(line.get_xdata()) == [2, 3, 4]
     assert line.get_ydata() == pytest.approx((dic - dic.min("method")).mean("replicate").squeeze())
+
+
+def test_a_rounded_samples_histogram_has_no_false_gaps():
+    example = replace(made_up_example(), values=np.arange(100.0) % 5)
+    bars = plot.predictive([example]).axes[0].patches
+    assert [bar.get_height() for bar in bars] == pytest.approx([0.2] * 5)
 
 
 def test_separation_is_the_smallest_standardised_gap():

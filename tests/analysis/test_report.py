@@ -86,7 +86,7 @@ def test_a_large_design_is_split_over_figures_and_the_rest_is_named(monkeypatch)
 
 
 def test_examples_are_the_first_replicate_that_both_kinds_of_method_finished():
-    methods = {"fixed": {"sampler": "gibbs", "k": 2}} | METHODS
+    methods = {"fixed": {"sampler": "gibbs", "k": 2}, "costly": {"sampler": "fu-wang"}} | METHODS
     cube = blank_cube(methods=methods, means=[*"abcdefg"], n=[20, 120, 1000])
     put(cube, "status", 3, means="a", method="rjmcmc", replicate=[0, 1])
     put(cube, "status", 0, means="g")

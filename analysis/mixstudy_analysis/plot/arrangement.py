@@ -12,7 +12,7 @@ from mixstudy_analysis.layout import FACTORS, levels, require, study
 from mixstudy_analysis.methods import k_families
 from mixstudy_analysis.theme import INK, Look, level_looks, method_look
 
-MOST_COLUMNS, MOST_COLOURS, MOST_PANELS = 5, 6, 60
+MOST_COLUMNS, MOST_COLOURS, MOST_PANELS = 5, 5, 60
 _SAMPLER_ORDER = ("gibbs", "rjmcmc", "telescoping", "fu-wang")
 FACTOR_WORDS = {
     "means": "Component means",

@@ -25,6 +25,7 @@ from mixstudy_analysis.plot.arrangement import (
 from mixstudy_analysis.plot.choosing_k import NEGLIGIBLE, shade_truth
 from mixstudy_analysis.plot.estimates import Factor
 from mixstudy_analysis.plot.panels import Panels
+from mixstudy_analysis.posteriors import Floats
 from mixstudy_analysis.theme import FAINT, INK, PAGE_WIDTH, Chart, Look, plain, theme
 
 MIXTURE_FACTORS = ("means", "weights", "variances", "family")
@@ -74,8 +75,16 @@ def _long_form(example: Example) -> Iterator[pd.DataFrame]:
         yield pd.DataFrame(place | {"series": series, "method": method, "x": x, "y": y})
 
 
+def _bin_edges(values: Floats) -> Floats:
+    """Bins a whole number of steps wide, so that rounded values leave no false gaps."""
+    step = np.median(np.diff(np.unique(values)))
+    wanted = np.ptp(values) / np.clip(3 * np.sqrt(len(values)), 10, 80)
+    width = step * np.ceil(wanted / step)
+    return np.arange(values.min() - step / 2, values.max() + width, width, dtype=np.float64)
+
+
 def _draw_densities(axes: Axes, example: Example, looks: dict[str, Look]) -> None:
-    bins = int(np.clip(3 * np.sqrt(len(example.values)), 10, 80))
+    bins = _bin_edges(example.values).tolist()
     sns.histplot(x=example.values, bins=bins, stat="density", color=FAINT, linewidth=0, ax=axes)
     axes.plot(example.x, example.true_density, color=INK, linewidth=0.6)
     for method, density in example.predictive.items():

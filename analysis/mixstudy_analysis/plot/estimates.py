@@ -21,7 +21,8 @@ _CAPTIONS = {
     "k_accuracy": "The share of replicates whose posterior mode is the true number of components.",
     "filled_accuracy": (
         "The share of replicates whose posterior mode of the number of filled components is the "
-        "number of true components present in the sample."
+        "number of true components present in the sample. A method that is given k is told "
+        "most of the answer."
     ),
     "label_switch_rate": (
         "The posterior probability, given the true k, that the components' means are out of "
@@ -130,7 +131,7 @@ def dic_difference(
     table = with_intervals(table, "mean").assign(baseline=baseline)
     caption = (
         f"The mean difference in DIC between fits of the same sample; above the line, {baseline} "
-        "has the smaller DIC."
+        "has the smaller DIC. A pair is unreliable if either fit is."
     )
     panels = point_panels(cube, table, f"DIC minus DIC of {baseline}", caption, x, hue, col, row)
     for axes, _ in panels:

@@ -68,7 +68,7 @@ def _label_levels(axes: Axes, places: dict[Any, float], x: str, inches: float) -
         ticks: list[tuple[float, str]] = []
         for level, place in places.items():
             text = f"{level:.3g}" if x == "separation" else str(level)
-            if not ticks or (place - ticks[-1][0]) * per_unit > len(text + ticks[-1][1]) / 2 + 0.3:
+            if not ticks or (place - ticks[-1][0]) * per_unit > len(text + ticks[-1][1]) / 2 + 0.7:
                 ticks.append((place, text))
         axes.set_xticks(*zip(*ticks, strict=True))
     elif max(len(str(level)) for level in places) < per_unit:

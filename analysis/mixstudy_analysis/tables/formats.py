@@ -8,6 +8,7 @@ from pylatexenc.latexencode import unicode_to_latex
 from mixstudy_analysis.tables.contents import Table
 
 LONGEST_TABULAR = 45  # rows that fit one page
+LONGEST_CELL = 35  # characters; a last column of longer settings is wrapped
 
 
 def _one_line(text: str) -> str:
@@ -70,6 +71,8 @@ def as_latex(table: Table) -> str:
     long = len(rows) > LONGEST_TABULAR
     environment = "longtable" if long else "tabular"
     columns = "l" * width + "r" * (len(table.header) - width)
+    if any(len(row[-1]) > LONGEST_CELL for row in table.rows):
+        columns = columns[:-1] + r"p{0.35\linewidth}"
     lines = [rf"\begin{{{environment}}}{{{columns}}}", r"\toprule", header, r"\midrule"]
     lines += [r"\endhead"] if long else []
     return "\n".join([*lines, *rows, r"\bottomrule", rf"\end{{{environment}}}", ""])
