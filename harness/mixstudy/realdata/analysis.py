@@ -13,14 +13,15 @@ from tqdm import tqdm
 from mixstudy.errors import InputError
 from mixstudy.fitting import api
 from mixstudy.fitting.result import Fit
+from mixstudy.metrics.labels import PARAMETERS
 from mixstudy.model.observations import observe
 from mixstudy.model.prior import Prior
-from mixstudy.numerics.arrays import Ints
+from mixstudy.numerics.arrays import Floats, Ints
 from mixstudy.realdata.samples import Sample, blaming
 from mixstudy.samplers.settings import Settings
 
 LIKELY = 0.05  # the least posterior probability of a k whose components are reported
-INTERVAL = (0.025, 0.975)
+_MOST_K_SHOWN = 3
 CRITERIA = ("dic", "waic", "mean_deviance")
 
 
@@ -59,11 +60,8 @@ class Request:
                 raise InputError(str(fault)) from None
 
 
-def _parameters(mixtures: xr.Dataset) -> dict[str, Any]:
-    weight, mean, variance = (
-        mixtures[f"component_{name}"].to_numpy() for name in ("weight", "mean", "variance")
-    )
-    return {"weight": weight, "mean": mean, "variance": variance, "sd": np.sqrt(variance)}
+def _parameters(mixtures: xr.Dataset) -> dict[str, Floats]:
+    return {name: mixtures[f"component_{name}"].to_numpy() for name in PARAMETERS}
 
 
 @dataclass(eq=False)
@@ -88,7 +86,7 @@ class Analysis:
         sides, values, request = self.sample.sides, self.sample.values, self.request
         floor = -np.inf if request.censor_below is None else request.censor_below
         below = (sides < 0) | ((sides == 0) & (values <= floor))
-        return np.isposinf(self.fit.observations.upper).astype(np.int64) - below
+        return np.where(below, -1, np.isposinf(self.fit.observations.upper)).astype(np.int64)
 
     @cached_property
     def k_table(self) -> pd.DataFrame:
@@ -111,19 +109,38 @@ class Analysis:
         drawn = likely.intersection(np.unique(self.fit.sampled.draws.k).tolist())
         return {int(k): self.fit.components(int(k)) for k in sorted(drawn)}
 
+    @property
+    def shown_k(self) -> list[int]:
+        """The likeliest of the likely k, which are printed and drawn."""
+        p_k = self.k_table.set_index("k")["p_k"]
+        return sorted(sorted(self.components, key=lambda k: -p_k[k])[:_MOST_K_SHOWN])
+
     @cached_property
     def estimates(self) -> pd.DataFrame:
-        """A row for each likely k, component and parameter."""
+        """A row for each likely k, parameter and component."""
         rows = []
         for k, draws in self.components.items():
-            mode, mle = _parameters(self.fit.mode(k)), _parameters(self.fit.mle(k))
-            for name, values in _parameters(draws).items():
-                lower, median, upper = np.quantile(values, (INTERVAL[0], 0.5, INTERVAL[1]), axis=0)
+            parameters = _parameters(draws)
+            for name, values in (parameters | {"sd": np.sqrt(parameters["variance"])}).items():
+                lower, median, upper = np.quantile(values, (0.025, 0.5, 0.975), axis=0)
                 place = {"k": k, "parameter": name, "component": np.arange(1, k + 1)}
                 moments = {"mean": values.mean(axis=0), "sd": values.std(axis=0)}
                 quantiles = {"median": median, "lower": lower, "upper": upper}
-                points = {"mode": mode[name], "mle": mle[name]}
-                rows.append(pd.DataFrame(place | moments | quantiles | points))
+                rows.append(pd.DataFrame(place | moments | quantiles))
+        return pd.concat(rows, ignore_index=True) if rows else pd.DataFrame()
+
+    @cached_property
+    def best_points(self) -> pd.DataFrame:
+        """The mode and the approximate MLE of each likely k, each in the order of its means."""
+        rows = [
+            pd.DataFrame(
+                {"k": k, "point": name, "component": np.arange(1, k + 1)}
+                | _parameters(point)
+                | {"deviance": float(point["deviance"])}
+            )
+            for k in self.components
+            for name, point in (("mode", self.fit.mode(k)), ("mle", self.fit.mle(k)))
+        ]
         return pd.concat(rows, ignore_index=True) if rows else pd.DataFrame()
 
     @cached_property

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
+from itertools import takewhile
 from pathlib import Path
 
 from mixstudy.errors import InputError
@@ -34,38 +35,60 @@ def _rows(path: Path, encoding: str, separator: str) -> Iterator[Row]:
             ) from None
 
 
-def _split_width(rows: list[Row]) -> int:
-    """The usual number of cells, if most rows with a digit split into several with a number."""
-    with_digits = [row for row in rows if any(re.search(r"\d", str(cell)) for cell in row.cells)]
-    split = [row for row in with_digits if len(row.cells) > 1 and holds_numbers([row])]
-    if not split or 2 * len(split) < len(with_digits):
-        return 0
-    return Counter(len(row.cells) for row in split).most_common(1)[0][0]
+def _with_digits(rows: list[Row]) -> list[Row]:
+    return [row for row in rows if any(re.search(r"\d", str(cell)) for cell in row.cells)]
 
 
-def _has_header(rows: list[Row], width: int) -> bool:
-    """Whether a row of words has about as many cells as the rows of numbers below it."""
-    for row in rows:
-        if len(row.cells) >= max(width - 1, 2) and not all(map(is_number, row.cells)):
-            return True
-        if len(row.cells) >= width:
-            break
-    return False
+def _splits(rows: list[Row]) -> bool:
+    """Whether most rows with a digit have several cells, and a number among them."""
+    split = sum(len(row.cells) > 1 and holds_numbers([row]) for row in rows)
+    return split > 0 and 2 * split >= len(_with_digits(rows))
 
 
-def _one_column_or(name: str, lines: list[Row], has_header: bool, reading: Reading) -> str:
-    """Every line reads as one number, such as 1,5, and as several too."""
-    words = [str(line.cells[0]) for line in lines if not is_number(line.cells[0])]
-    if reading.decimal == "," or (words and not has_header):
+def _header(rows: list[Row]) -> Row | None:
+    """The last row with words above the numbers, if it splits about as they do."""
+    shapes = [(len(row.cells), sum(map(is_number, row.cells))) for row in rows]
+    width, numbers = Counter(shape for shape in shapes if shape[1]).most_common(1)[0][0]
+    above = takewhile(lambda row: sum(map(is_number, row.cells)) < numbers, rows)
+    worded = [row for row in above if not all(map(is_number, row.cells))]
+    return worded[-1] if worded and len(worded[-1].cells) >= max(width - 1, 2) else None
+
+
+def _doubt(rows: list[Row], whole: str, split: str) -> InputError:
+    number, cell = next(
+        (row.number, cell)
+        for row in rows
+        for cell in map(str, row.cells)
+        if is_number(cell) and SEPARATORS[split] in cell
+    )
+    return InputError(
+        f"row {number}: {cell!r} could be one number or several; say which, with "
+        f"--separator {whole} or --separator {split}"
+    )
+
+
+def _one_column_or(name: str, lines: list[Row], header: Row | None, reading: Reading) -> str:
+    """Most lines read as one number, such as 1,5, and as several too."""
+    separator, texts = SEPARATORS[name], {line.number: str(line.cells[0]) for line in lines}
+    if not any(separator in text and is_number(text) for text in texts.values()):
+        return separator if header else _NO_SEPARATOR
+    if reading.decimal == separator or (not header and not is_number(lines[0].cells[0])):
         return _NO_SEPARATOR
     # "Ca, mg/l" over rows like 1,5 is one name or two.
-    if has_header and not any(", " in word for word in words):
-        return SEPARATORS[name]
-    example = next(line for line in lines if is_number(line.cells[0]))
-    raise InputError(
-        f"row {example.number}: {example.cells[0]!r} could be one number or several; say which, "
-        f"with --separator none or --separator {name}"
-    )
+    if header and ", " not in texts.get(header.number, ""):
+        return separator
+    raise _doubt(lines, "none", name)
+
+
+def _spaces_or_commas(spaced: list[Row], reading: Reading) -> str:
+    """Commas split the rows but no header, so they may be decimal marks among spaces."""
+    commas = [cell for row in spaced for cell in map(str, row.cells) if re.search(r"\d,|,\d", cell)]
+    decimal = commas and all(is_number(cell) and cell[-1] != "," for cell in commas)
+    if not decimal or not _splits(spaced):
+        return ","
+    if _header(spaced) or reading.decimal == ",":
+        return " "
+    raise _doubt(spaced, "space", "comma")
 
 
 def _find_separator(path: Path, reading: Reading) -> str:
@@ -75,16 +98,17 @@ def _find_separator(path: Path, reading: Reading) -> str:
         return []
 
     lines = split_at(_NO_SEPARATOR)
-    one_column = 2 * sum(is_number(line.cells[0]) for line in lines) >= max(len(lines) - 2, 1)
+    whole = sum(is_number(line.cells[0]) for line in lines)
     for name, separator in SEPARATORS.items():
-        rows = split_at(separator)
-        if not (width := _split_width(rows)):
+        if not _splits(rows := split_at(separator)):
             continue
-        if one_column:
-            return _one_column_or(name, lines, _has_header(rows, width), reading)
+        if whole and 2 * whole >= len(_with_digits(lines)):
+            return _one_column_or(name, lines, _header(rows), reading)
+        if separator == "," and not _header(rows):
+            return _spaces_or_commas(split_at(" "), reading)
         return separator
     # With nothing to go by, commas give the message that users expect.
-    return _NO_SEPARATOR if holds_numbers(lines) else ","
+    return _NO_SEPARATOR if whole else ","
 
 
 def open_text(path: Path, reading: Reading) -> Grid:

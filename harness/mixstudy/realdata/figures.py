@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -37,7 +38,7 @@ def _spaced(length: int, most: int) -> Ints:
 
 def _bin_edges(values: Floats, resolution: float) -> Floats:
     """Whole steps of the resolution, if there is one, or the bars would alternate in height."""
-    smallest, span = values.min(), np.ptp(values)
+    smallest, span = float(values.min()), float(np.ptp(values))
     width = span / min(max(round(2 * math.sqrt(len(values))), 5), _MOST_BINS)
     if not 0 < resolution <= span:
         return np.linspace(smallest, values.max(), round(span / width) + 1)
@@ -49,25 +50,27 @@ def _bin_edges(values: Floats, resolution: float) -> Floats:
 def _bars(axes: Axes, values: Floats, sides: Ints, edges: Floats, unit: float) -> pd.DataFrame:
     """Each value adds `unit` to its bar; a censored one to a hatched bar at its limit."""
     measured, censored = (np.histogram(values[w], edges)[0] for w in (sides == 0, sides != 0))
-    shape = {"x": edges[:-1], "width": np.diff(edges), "align": "edge", "linewidth": 0.3}
-    axes.bar(height=measured * unit, color=FAINT, edgecolor="white", label="Sample", **shape)
-    if censored.any():
-        shape = {
-            name: part[censored > 0] if np.ndim(part) else part for name, part in shape.items()
+    left, widths, some = edges[:-1], np.diff(edges), censored > 0
+    shape: dict[str, Any] = {"align": "edge", "linewidth": 0.3}
+    axes.bar(left, measured * unit, widths, color=FAINT, ec="white", label="Sample", **shape)
+    if some.any():
+        shape |= {
+            "color": "white",
+            "ec": "grey",
+            "hatch": "//////",
+            "label": "Censored, at its limit",
         }
-        heights = {"height": censored[censored > 0] * unit, "bottom": measured[censored > 0] * unit}
-        look = {"color": "white", "edgecolor": "grey", "hatch": "//////"}
-        axes.bar(label="Censored, at its limit", **heights, **look, **shape)
+        axes.bar(left[some], censored[some] * unit, widths[some], measured[some] * unit, **shape)
     bins = {"left": edges[:-1], "right": edges[1:]}
     return pd.DataFrame(bins | {"measured": measured, "censored": censored})
 
 
-def _finish(chart: Chart, axes: Axes, x: str, y: str, title: str = "") -> Chart:
+def _finish(chart: Chart, axes: Axes, x: str, y: str) -> Chart:
     axes.set_xlabel(plain(x, characters(chart.get_figwidth())))
     axes.set_ylabel(y)
     handles, labels = axes.get_legend_handles_labels()
     if len(handles) > 1:
-        chart.top_legend(handles, labels, title)
+        chart.top_legend(handles, labels)
     return chart
 
 
@@ -127,13 +130,13 @@ def k_posterior(analysis: Analysis) -> Chart:
     bars = {name: words for name, words in bars.items() if name in table}
     for position, (name, words) in enumerate(bars.items()):
         x = table["k"] + 0.4 * (position - (len(bars) - 1) / 2)
-        look = {"color": PALETTE[position], "alpha": 1 - 0.5 * position}
-        axes.bar(x, table[name], 0.4, label=words, **look)
+        axes.bar(x, table[name], 0.4, label=words, color=PALETTE[position], alpha=1 - position / 2)
     if "prior" in table:
-        axes.hlines(table["prior"], table["k"] - 0.45, table["k"] + 0.45, INK, "dotted", "Prior")
+        ends = table["k"] - 0.45, table["k"] + 0.45
+        axes.hlines(table["prior"], *ends, colors=INK, linestyles="dotted", label="Prior")
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-    return _finish(chart, axes, "Number of components" if "p_k" in table else "Filled components",
-                   "Probability")  # fmt: skip
+    counted = "Number of components" if "p_k" in table else "Number of filled components"
+    return _finish(chart, axes, counted, "Probability")
 
 
 def _marginal(axes: Axes, values: Floats, colour: str) -> pd.DataFrame:
@@ -181,8 +184,14 @@ def traces(analysis: Analysis) -> Chart:
     *panels, last = chart.subplots(len(names) + 1)
     for axes, (name, words) in zip(panels, names.items(), strict=True):
         for chain, trace in enumerate(draws[name].to_numpy()):
-            look = {"color": PALETTE[chain], "lw": 0.4, "alpha": 0.7}
-            axes.plot(draws["draw"], trace, label=f"Chain {chain + 1}", **look)
+            if name == "k":  # each chain in a lane of its own, or the last would hide the others
+                lane = 0.7 * ((chain + 0.5) / draws.sizes["chain"] - 0.5)
+                axes.plot(draws["draw"], trace + lane, ".", color=PALETTE[chain], ms=1.5, mew=0)
+            else:
+                label = f"Chain {chain + 1}"
+                axes.plot(
+                    draws["draw"], trace, color=PALETTE[chain], lw=0.4, alpha=0.7, label=label
+                )
         axes.set(ylabel=words, xlabel="Draw")
         axes.yaxis.set_major_locator(MaxNLocator(5, integer=name == "k", min_n_ticks=1))
     means = analysis.components[k]["component_mean"].to_numpy()
@@ -213,12 +222,12 @@ def classification(analysis: Analysis) -> Chart:
         curves.plot(measured["x"], measured[f"p_{j}"], color=look.color, linestyle=look.linestyle)
         curves.plot(censored["x"], censored[f"p_{j}"], look.marker, color=look.color, mfc="white")
         size = 3.0 if len(table) < 1000 else 1.2
-        points.plot(own["row"], own["x"], look.marker, color=look.color, ms=size, mew=0, label=j)
+        points.plot(own["row"], own["x"], look.marker, color=look.color, ms=size, mew=0)
     name = plain(analysis.scale_name, characters(2.4))
     curves.set(xlabel=name, ylabel="Probability of the component", ylim=(-0.03, 1.03))
     points.set(xlabel="Row of the file", ylabel=name)
     points.xaxis.set_major_locator(MaxNLocator(5, integer=True))
-    chart.top_legend(*points.get_legend_handles_labels(), "Component")
+    chart.top_legend(points.get_lines(), range(1, analysis.fit.modal_k + 1), "Component")
     for handle in chart.legends[0].get_lines():
         handle.set_markersize(4.5)
     return chart
@@ -243,7 +252,7 @@ def all_figures(analysis: Analysis) -> Iterator[tuple[str, Chart]]:
     if not analysis.has_draws:
         return
     yield "predictive", predictive(analysis)
-    for k in analysis.components:
+    for k in analysis.shown_k:
         yield f"marginals_k{k}", marginals(analysis, k)
     yield "traces", traces(analysis)
     yield "classification", classification(analysis)

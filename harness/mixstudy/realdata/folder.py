@@ -82,6 +82,7 @@ def _tables(analysis: Analysis) -> Iterator[tuple[Table, pd.DataFrame]]:
         return
     for k in analysis.components:
         yield tables.component_table(analysis, k), analysis.estimates[analysis.estimates["k"] == k]
+    yield tables.best_point_table(analysis, list(analysis.components)), analysis.best_points
     if not analysis.geometric_means.empty:
         yield tables.geometric_table(analysis.geometric_means), analysis.geometric_means
     yield tables.class_table(analysis), tables.class_counts(analysis)

@@ -56,15 +56,15 @@ class _Typed:
         read: Callable[[list[str]], dict[str, Iterable[Any]]],
         reading: Reading,
     ) -> None:
-        self._stored, self._read, self._skipped = list(head), read, set(reading.skip_rows)
         # pandas stores a table's index under such a name.
-        self.names = ["" if name.startswith("__index_level_") else name for name in head]
+        head = {name: head[name] for name in head if not name.startswith("__index_level_")}
+        self.names, self._read, self._skipped = list(head), read, set(reading.skip_rows)
         records = zip(*head.values(), strict=True)
         self.head = [Row(at, list(map(_cell, cells))) for at, cells in enumerate(records, 1)]
         self.notes: list[str] = []
 
     def extract(self, positions: Sequence[int]) -> tuple[list[int], list[list[Cell]]]:
-        names = [self._stored[position] for position in positions]
+        names = [self.names[position] for position in positions]
         table = self._read(list(dict.fromkeys(names)))
         columns = [list(map(_cell, table[name])) for name in names]
         check_length(len(columns[0]))
@@ -121,16 +121,17 @@ def _sheet_rows(sheet: "CalamineSheet") -> Iterator[Row]:
         return
     # Rows come from the top of the sheet, but cells only from the first column in use.
     margin: list[Cell] = [""] * sheet.start[1]
-    for number, values in enumerate(sheet.iter_rows(preserve_errors=True), 1):
+    rows: Iterator[Sequence[object]] = sheet.iter_rows(preserve_errors=True)
+    for number, values in enumerate(rows, 1):
         yield Row(number, margin + list(map(_cell, values)))
 
 
 def _open_workbook(path: Path, reading: Reading) -> Source:
-    from python_calamine import CalamineError, CalamineWorkbook
+    from python_calamine import CalamineError, load_workbook
 
     with (
         _read_as("a workbook", CalamineError, OSError),
-        CalamineWorkbook.from_path(path, load_merged_cells=False) as book,
+        load_workbook(path) as book,
     ):
         names = [
             name
@@ -139,7 +140,10 @@ def _open_workbook(path: Path, reading: Reading) -> Source:
         ]
         if not names:
             raise InputError(f"no sheet {reading.sheet!r}; choose from {_quoted(book.sheet_names)}")
-        sheets = {name: partial(_sheet_rows, book.get_sheet_by_name(name)) for name in names}
+        sheets = {
+            name: partial(_sheet_rows, book.get_sheet_by_name(name, load_merged_cells=False))
+            for name in names
+        }
     filled = [name for name, rows in sheets.items() if holds_numbers(first_rows(rows, reading))]
     if len(filled) > 1:
         raise InputError(f"several sheets hold numbers: {_quoted(filled)}; choose with --sheet")

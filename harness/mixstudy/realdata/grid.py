@@ -56,6 +56,8 @@ class Grid:
         else:
             self.names = [""] * (max(widths) if reading.stack else self._usual_width)
         self.notes = self._describe(top)
+        for row in self.head:
+            self._check_width(row)
 
     def _describe(self, top: list[Row]) -> list[str]:
         header = self._header.number if self._header else self._start
@@ -73,7 +75,7 @@ class Grid:
         if found > wanted and (beyond or found > self._usual_width):
             advice = "quote any cell that holds the separator, or set --separator"
         elif found < wanted and self.separator == " " and not self._reading.stack:
-            advice = "write NA for a missing value"
+            advice = "write NA for a missing value, give --stack if all are one sample"
         else:
             return
         raise InputError(

@@ -11,8 +11,8 @@ from mixstudy.realdata.reading import MISSING, Reading, Row, as_written, folded
 
 # Text that is likelier a spoilt value than a name: n.d., <LOD, #DIV/0!, 3.6 mg, about 3.6.
 _LIKE_A_VALUE = re.compile(
-    r"n\.?d\.?|b\.?[dq]\.?l\.?|b/[dq]|lo[dq]|trace|not detected|missing|[+-]?inf(inity)?|[-?]+"
-    r"|[<>\u2264\u2265].*|#[a-z/0]+[!?]|[~(+-]?[.,]?\d[\d.,]*(\s\S+|\W*|[a-z]+/[a-z]+)"
+    r"n\.?d\.?|b\.?[dq]\.?l\.?|b/[dq]|lo[dq]|trace|not detected|missing|[+-]?inf(inity)?|[\W\d]+"
+    r"|[<>\u2264\u2265].*|#[a-z/0]+[!?]|[~(+-]?[.,]?\d[\d.,]*(\s\S+|[a-z]+/[a-z]+)"
     r"|(about|approx\.?|ca\.|c\.|~) -?\d[\d.,]*",
     re.IGNORECASE,
 )
@@ -38,6 +38,10 @@ def _numeric_columns(rows: Sequence[Row]) -> list[int]:
 
 def _texts(row: Row, numeric: list[int]) -> list[str]:
     return [as_written(row.at(at)) for at in numeric if row.at(at) != ""]
+
+
+def _filled(row: Row) -> int:
+    return sum(cell != "" for cell in row.cells)
 
 
 def _numbers(row: Row, numeric: list[int]) -> int:
@@ -82,9 +86,10 @@ def _likeliest_header(top: Sequence[Row], numeric: list[int], reading: Reading) 
         return None
     header = max(reversed(names), key=lambda row: len(_texts(row, numeric)))
     for rival in names:
-        if rival.number == header.number - 1 and sum(cell != "" for cell in rival.cells) >= max(
-            sum(cell != "" for cell in header.cells), 2
-        ):
+        # A title is narrower than a header or, over a single column, has several words.
+        filled, words = _filled(rival), len(as_written(rival.cells[0]).split())
+        alike = filled >= max(_filled(header), 2) or width == words == 1
+        if alike and rival.number == header.number - 1:
             raise InputError(
                 f"row {rival.number} or row {header.number} could be the header; say which "
                 "with --header, or name a column with --column"
@@ -93,11 +98,14 @@ def _likeliest_header(top: Sequence[Row], numeric: list[int], reading: Reading) 
 
 
 def _refuse_numeric_names(data: Sequence[Row], numeric: list[int]) -> None:
-    """A first row of years over rows that are not, or of words and numbers over numbers."""
+    """A first row unlike the next: years, words among numbers, or pandas' names 0, 1, 2."""
     first, *rest = (_texts(row, numeric) for row in data[:10])
-    years = [bool(texts) and all(map(_YEAR.fullmatch, texts)) for texts in (first, *rest)]
+    years = [all(map(_YEAR.fullmatch, texts)) for texts in (first, *rest)]
+    whole = [all(map(str.isdecimal, texts)) for texts in rest]
+    numbered = first == [str(position) for position in range(len(first))]
+    unlike = (years[0] and not any(years[1:])) or (numbered and not any(whole))
     words = [text for text in first if text not in MISSING and not is_number(text)]
-    if (rest and years[0] and not any(years[1:])) or not all(map(_LIKE_A_VALUE.fullmatch, words)):
+    if (rest and unlike) or not all(map(_LIKE_A_VALUE.fullmatch, words)):
         raise InputError(
             f"row {data[0].number} could hold the columns' names or values; say which, with "
             f"--header {data[0].number} or --header 0"

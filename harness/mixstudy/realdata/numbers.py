@@ -65,8 +65,7 @@ def decimal_mark(
     # 1,234.5 shows that thousands are marked; without it, 1,234 among points may be a slip.
     if doubtful is None or (mark and _proven_mark(signed) == mark):
         return mark or "."
-    small, large = sorted(float(doubtful.lstrip("<>=\u2264\u2265").translate(table))
-                          for table in _TO_PYTHON.values())  # fmt: skip
+    small, large = sorted(abs(read[0]) for mark in OTHER_MARK if (read := parse(doubtful, mark)))
     raise InputError(
         f"row {rows[cells.index(doubtful)]}: {doubtful!r} could be {small:g} or {large:g}; "
         "give the decimal mark, with --decimal point or --decimal comma"

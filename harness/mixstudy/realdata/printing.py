@@ -16,7 +16,6 @@ from mixstudy.samplers.settings import ChainSettings
 from mixstudy_analysis.tables.contents import Table
 from mixstudy_analysis.tables.formats import as_plain_text
 
-_MOST_K_PRINTED = 3
 _WIDTH = 100
 _COUNTS = ("status", "k_known", "k_max", "total_sweeps", "label_switch_draws")
 
@@ -82,26 +81,33 @@ def _about_k(analysis: Analysis) -> Iterator[str]:
         return
     p_k, modal = analysis.k_table["p_k"].to_numpy(), analysis.fit.modal_k
     yield f"The likeliest k is {modal}, with probability {p_k[modal - 1]:.2f}."
-    if len(p_k) > 1 and p_k[-1] >= 0.02:
+    if len(p_k) > 1 and np.abs(p_k - analysis.k_table["prior"]).sum() / 2 < 0.15:
+        yield "The sample says little about k: its posterior is close to its prior."
+    elif len(p_k) > 1 and p_k[-1] >= 0.02:
         yield (
             f"The largest k allowed, {len(p_k)}, has probability {p_k[-1]:.2f}; --k-max raises it."
         )
 
 
+def _unseen_components(analysis: Analysis) -> list[str]:
+    classified = analysis.classification
+    seen = set(classified["component"][analysis.sides == 0])
+    return [
+        f"Component {j} holds only censored values, so its mean and variance rest on the prior."
+        for j in sorted(set(classified["component"]) - seen)
+    ]
+
+
 def _components(analysis: Analysis) -> Iterator[str]:
-    p_k = analysis.k_table.set_index("k")["p_k"]
-    likeliest = sorted(analysis.components, key=lambda k: -p_k[k])
-    shown, others = sorted(likeliest[:_MOST_K_PRINTED]), sorted(likeliest[_MOST_K_PRINTED:])
+    shown = analysis.shown_k
     for k in shown:
         yield _titled(tables.component_table(analysis, k))
-    more = f"--json and --out also give k = {', '.join(map(str, others))}."
-    yield _paragraphs(
-        "Mode and AMLE are the sampled points of highest posterior density and likelihood.",
-        *[more] * bool(others),
-    )
+    if others := [str(k) for k in analysis.components if k not in shown]:
+        yield f"--json and --out also give k = {', '.join(others)}."
+    yield _titled(tables.best_point_table(analysis, shown))
     if not (means := analysis.geometric_means).empty:
         yield _titled(tables.geometric_table(means[means["k"].isin(shown)]))
-    yield _titled(tables.class_table(analysis))
+    yield "\n".join([_titled(tables.class_table(analysis)), *_unseen_components(analysis)])
 
 
 def _criteria(analysis: Analysis) -> Iterator[str]:
@@ -187,6 +193,7 @@ def _record(analysis: Analysis) -> dict[str, Any]:
         "modal_k": fit.modal_k,
         **_variables(fit.summary),
         "components": analysis.estimates.to_dict("records"),
+        "mode_and_mle": analysis.best_points.to_dict("records"),
         "geometric_means": analysis.geometric_means.to_dict("records"),
         "known_k": [_variables(summary) for summary in analysis.known_k.values()],
     }

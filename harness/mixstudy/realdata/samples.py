@@ -115,7 +115,7 @@ def _sample(
         rows=np.array(rows, np.int64)[at_row],
         dropped=values.size - len(at_row),
         kept={name: [as_written(cells[at]) for at in at_row] for name, cells in kept.items()},
-        columns=[names[at] for at in at_column] if len(names) > 1 else None,
+        columns=[names[int(at)] for at in at_column] if len(names) > 1 else None,
     )
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 
 import pandas as pd
 
+from mixstudy.metrics.labels import PARAMETERS
 from mixstudy.realdata.analysis import Analysis
 from mixstudy_analysis.tables.contents import Table
 
@@ -15,8 +16,6 @@ _STATISTICS = {
     "median": "Median",
     "lower": "2.5%",
     "upper": "97.5%",
-    "mode": "Mode",
-    "mle": "AMLE",
 }
 
 
@@ -65,6 +64,21 @@ def component_table(analysis: Analysis, k: int) -> Table:
     return Table(
         f"components_k{k}", title, ["Parameter", "Component", *_STATISTICS.values()], rows, 2
     )
+
+
+def best_point_table(analysis: Analysis, ks: Sequence[int]) -> Table:
+    rows, points = [], dict(iter(analysis.best_points.groupby(["k", "point"])))
+    for k in ks:
+        spreads = analysis.estimates[analysis.estimates["k"] == k].groupby("parameter")["sd"].min()
+        columns = [
+            _to_spread(points[k, point][name], spreads[name])
+            for point in ("mode", "mle")
+            for name in PARAMETERS
+        ]
+        rows += [[str(k), str(j), *cells] for j, cells in enumerate(zip(*columns, strict=True), 1)]
+    header = [f"{point} {name}" for point in ("Mode", "AMLE") for name in PARAMETERS]
+    title = "Posterior mode and approximate MLE: the best sampled points, in order of their means"
+    return Table("mode_and_mle", title, ["k", "Order", *header], rows, 2)
 
 
 def geometric_means(analyses: Sequence[Analysis]) -> pd.DataFrame:
