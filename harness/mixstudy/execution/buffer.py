@@ -18,10 +18,11 @@ class Buffer:
         self._arrays = arrays
         self._held: list[Results] = []
         self._fits = self._bytes = 0
-        self._written_at = time.monotonic()
-        self._last_cost = 0.0
+        self._held_since = self._last_cost = 0.0
 
     def add(self, results: Results) -> None:
+        if not self._held:
+            self._held_since = time.monotonic()
         self._held.append(results)
         self._fits += len(results.fits)
         self._bytes += sum(column.nbytes for column in results.values.values())
@@ -29,7 +30,7 @@ class Buffer:
     def flush_if_due(self, threads: int) -> None:
         wait = min(max(100 * self._last_cost / max(threads, 1), SHORTEST_WAIT), LONGEST_WAIT)
         full = self._fits >= 5 * BLOCK_FITS or self._bytes > MAX_HELD_BYTES
-        if full or time.monotonic() - self._written_at > wait:
+        if full or time.monotonic() - self._held_since > wait:
             self.flush()
 
     def flush(self) -> None:
@@ -38,5 +39,4 @@ class Buffer:
         start = time.monotonic()
         store(self._arrays, Results.join(self._held))
         self._held, self._fits, self._bytes = [], 0, 0
-        self._written_at = time.monotonic()
-        self._last_cost = self._written_at - start
+        self._last_cost = time.monotonic() - start
