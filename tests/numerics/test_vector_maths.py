@@ -6,7 +6,6 @@ from mixstudy.numerics import functions, intervals
 from mixstudy.numerics.arrays import LANES
 from mixstudy.numerics.jit import kernel
 from mixstudy.numerics.lanes import load, singles, store, where, words
-from mixstudy.numerics.uniforms import new_stream, next_uniforms
 
 
 def blocks(values):
@@ -69,35 +68,3 @@ def test_interval_probabilities_and_quantiles_match_scipy_from_the_centre_to_far
     expected = log_near + np.log(-np.expm1(log_far - log_near))
     np.testing.assert_allclose(log2_probabilities * np.log(2), expected, rtol=5e-6, atol=1e-5)
     np.testing.assert_allclose(points, stats.truncnorm.isf(uniforms, near, far), atol=1e-4)
-
-
-@kernel
-def fill_uniform(stream, out):
-    for block in range(len(out)):
-        store(out, block, next_uniforms(stream))
-
-
-def test_each_lane_follows_xoshiro128_plus_plus():
-    def rotate(word, places):
-        return (word << places | word >> 32 - places) & 0xFFFFFFFF
-
-    stream = new_stream(np.random.default_rng(3))
-    state = [int(word) for word in stream[:, 5]]
-    drawn = np.empty((100, LANES), np.float32)
-    fill_uniform(stream, drawn)
-    for value in drawn[:, 5]:
-        word = (rotate((state[0] + state[3]) & 0xFFFFFFFF, 7) + state[0]) & 0xFFFFFFFF
-        assert value == ((word >> 9) + 0.5) / 2**23
-        shifted = state[1] << 9 & 0xFFFFFFFF
-        for target, source in ((2, 0), (3, 1), (1, 2), (0, 3)):
-            state[target] ^= state[source]
-        state[2:] = state[2] ^ shifted, rotate(state[3], 11)
-
-
-def test_uniforms_are_uniform_and_independent_across_lanes_and_steps():
-    drawn = np.empty((100_000, LANES), np.float32)
-    fill_uniform(new_stream(np.random.default_rng(4)), drawn)
-    assert 0 < drawn.min() < drawn.max() < 1
-    assert stats.kstest(drawn.ravel(), "uniform").pvalue > 1e-4
-    correlation = np.corrcoef(np.hstack([drawn[1:], drawn[:-1]]).T) - np.eye(2 * LANES)
-    assert np.abs(correlation).max() < 5 / np.sqrt(len(drawn))

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 import mixstudy
-from mixstudy.cli import analysis, fit, studies
+from mixstudy.cli import analysis, fit, studies, validate
 from mixstudy.errors import InputError
 from mixstudy.execution.stopping import RunStopped
 
@@ -25,6 +25,7 @@ app.command()(analysis.summary)
 app.command()(analysis.report)
 app.command()(studies.replay)
 app.command()(fit.fit)
+app.command()(validate.validate)
 
 
 def _print_version(asked: bool) -> None:

@@ -1,0 +1,1 @@
+"""Evidence that every sampler draws from the right posterior."""

@@ -1,0 +1,121 @@
+"""Simulation-based calibration (Talts et al. 2018).
+
+Draw a mixture from a fixed prior and a sample from the mixture. If the sampler is right, the
+true mixture ranks uniformly among the posterior draws, by any quantity.
+"""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+from scipy import stats
+
+from mixstudy.errors import InputError
+from mixstudy.model.data import Units, pack
+from mixstudy.model.densities import log_likelihoods
+from mixstudy.model.observations import Observations, observe
+from mixstudy.model.prior import Prior
+from mixstudy.model.table import MixtureTable
+from mixstudy.numerics.arrays import Floats
+from mixstudy.samplers.job import as_table
+from mixstudy.validation.checks import METHODS, Method, Verdict, sample
+
+BINS = 10
+_DRAWS = 49  # so that the 50 ranks fill the bins evenly
+_K_MAX, _MEAN_SD, _SHAPE, _RATE_SHAPE, _RATE_RATE = 4, 3.0, 3.0, 4.0, 2.0
+_PRIOR = {
+    "mean_center": 0.0,
+    "mean_sd": _MEAN_SD,
+    "precision_shape": _SHAPE,
+    "precision_rate": {"shape": _RATE_SHAPE, "rate": _RATE_RATE},
+}
+_RECORDINGS: dict[str, dict[str, Any]] = {
+    "exact": {"resolution": 0.0},
+    "rounded": {"resolution": 2.0},
+    "censored": {"resolution": 0.0, "censor_below": -2.0, "censor_above": 1.5},
+}
+# Name: sample size, largest k, and the recordings tried.
+_PLANS = {
+    "gibbs": (24, _K_MAX, _RECORDINGS),
+    "rjmcmc": (24, _K_MAX, _RECORDINGS),
+    "rjmcmc, published moves": (24, _K_MAX, _RECORDINGS),
+    "telescoping": (24, _K_MAX, _RECORDINGS),
+    "fu-wang": (12, 3, _RECORDINGS),
+    "fu-wang, uniform": (6, 2, ["exact"]),
+    "exact": (6, _K_MAX, ["exact"]),
+}
+_SIZE = {"chains": 1, "burn": 200, "sweeps": 40 * _DRAWS, "thin": 40, "draws": _DRAWS}
+
+
+def _draw_mixture(k: int, rng: np.random.Generator) -> MixtureTable:
+    rate = rng.gamma(_RATE_SHAPE, 1 / _RATE_RATE)
+    parts = rng.dirichlet(np.ones(k)), rng.normal(0, _MEAN_SD, k), rate / rng.gamma(_SHAPE, size=k)
+    return MixtureTable(np.array([k]), *(part[:, None] for part in parts))
+
+
+def _draw_case(
+    method: Method, n: int, k_max: int, recording: dict[str, Any], rng: np.random.Generator
+) -> tuple[MixtureTable, Observations]:
+    """A constant sample cannot be fitted. Leaving it out depends on the data alone, so is fair."""
+    while True:
+        truth = _draw_mixture(method.get("k") or int(rng.integers(k_max)) + 1, rng)
+        component = rng.choice(truth.k[0], n, p=truth.weight[:, 0])
+        y = rng.normal(truth.mean[component, 0], np.sqrt(truth.variance[component, 0]))
+        if step := recording["resolution"]:
+            y = np.round(y / step) * step
+        with suppress(InputError):
+            return truth, observe(y, **recording)
+
+
+def _quantities(table: MixtureTable, observations: Observations) -> dict[str, Floats]:
+    data, _ = pack(observations, Units.of(observations))
+    return {
+        "k": table.k.astype(float),
+        "log-likelihood": log_likelihoods(data, table),
+        "least mean": np.nanmin(table.mean, axis=0),
+        "largest variance": np.nanmax(table.variance, axis=0),
+        "sum of squared weights": np.nansum(table.weight**2, axis=0),
+    }
+
+
+def _ranks(
+    name: str, prior: Prior, case: tuple[MixtureTable, Observations], rng: np.random.Generator
+) -> dict[str, float]:
+    """Each in (0, 1), with ties broken at random."""
+    (truth, observations), points = case, 20_000 if "uniform" in name else 1024
+    posterior = sample(METHODS[name], observations, prior, rng, **_SIZE, points=points)
+    if posterior.draws is None:
+        p_k, k = np.asarray(posterior.values["p_k"]), truth.k[0]
+        return {"k": p_k[: k - 1].sum() + rng.random() * p_k[k - 1]}
+    true, drawn = (_quantities(table, observations) for table in (truth, as_table(posterior.draws)))
+    return {
+        quantity: (
+            (values < true[quantity]).sum() + rng.random() * (1 + (values == true[quantity]).sum())
+        )
+        / (_DRAWS + 1)
+        for quantity, values in drawn.items()
+        if quantity != "k" or "k" not in METHODS[name]
+    }
+
+
+def calibration(name: str, rng: np.random.Generator, effort: int) -> Iterator[Verdict]:
+    if name not in _PLANS:
+        return
+    n, k_max, recordings = _PLANS[name]
+    prior = Prior.model_validate(_PRIOR | {"k_max": k_max})
+    simulations = (50 if "fu-wang" in name else 200) * effort
+    for recording in recordings:
+        cases = (
+            _draw_case(METHODS[name], n, k_max, _RECORDINGS[recording], rng)
+            for _ in range(simulations)
+        )
+        ranks = [_ranks(name, prior, case, rng) for case in cases]
+        counts = {
+            quantity: np.histogram([rank[quantity] for rank in ranks], BINS, (0, 1))[0]
+            for quantity in ranks[0]
+        }
+        table = np.array(list(counts.values()))
+        difference = np.abs(table / simulations - 1 / BINS).max()
+        p_value = min(stats.chisquare(table, axis=1).pvalue.min() * len(table), 1)
+        yield Verdict("calibration", name, f"{recording} values", difference, p_value, ranks=counts)

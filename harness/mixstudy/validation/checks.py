@@ -1,0 +1,69 @@
+"""What all checks share: the samplers under test, and the form of a verdict."""
+
+from importlib import import_module
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import stats
+
+from mixstudy.model.observations import Observations
+from mixstudy.model.prior import Prior
+from mixstudy.numerics.arrays import Floats, Ints
+from mixstudy.samplers.job import Job
+from mixstudy.samplers.posterior import Posterior
+from mixstudy.samplers.settings import parse_settings
+
+# For one check. With about a hundred checks, a right sampler fails one run in a thousand.
+SIGNIFICANCE = 1e-5
+# A probability with a larger standard error than this shows too little to pass.
+_LARGEST_ERROR = 0.025
+_FEWEST_BATCHES = 16
+
+Method = dict[str, Any]
+KNOWN_K = 3
+METHODS: dict[str, Method] = {
+    "gibbs": {"sampler": "gibbs", "k": KNOWN_K},
+    "rjmcmc": {"sampler": "rjmcmc"},
+    "rjmcmc, split/merge only": {"sampler": "rjmcmc", "births": 0},
+    "rjmcmc, birth/death only": {"sampler": "rjmcmc", "splits": 0},
+    "rjmcmc, published moves": {"sampler": "rjmcmc", "moves": "richardson-green"},
+    "telescoping": {"sampler": "telescoping"},
+    "fu-wang": {"sampler": "fu-wang"},
+    "fu-wang, uniform": {"sampler": "fu-wang", "discretization": "uniform"},
+    "exact": {"sampler": "exact"},
+}
+
+
+class Verdict(NamedTuple):
+    check: str
+    method: str
+    case: str
+    difference: float  # the largest gap between an estimated and a right probability
+    p_value: float
+    is_informative: bool = True
+    ranks: dict[str, Ints] | None = None  # counts in equal bins, for calibration
+
+    @property
+    def passed(self) -> bool:
+        return self.is_informative and self.p_value > SIGNIFICANCE
+
+
+def sample(
+    method: Method, observations: Observations, prior: Prior, rng: np.random.Generator, **size: int
+) -> Posterior:
+    """Run a sampler alone, with those of the `size` settings that it has."""
+    has = type(parse_settings(method)).model_fields
+    settings = parse_settings(method | {name: size[name] for name in size if name in has})
+    posterior: Posterior = import_module(settings.module).sample(
+        Job(observations, prior, rng), settings
+    )
+    return posterior
+
+
+def compare(estimate: Floats, right: Floats, errors: Floats) -> tuple[float, float, bool]:
+    """The largest difference, a Bonferroni p-value, and whether the errors are small enough."""
+    differences = np.abs(estimate - right)
+    # Batches cannot tell the error of a probability that is hardly ever drawn.
+    scores = differences / np.hypot(errors, 1e-4)
+    p_value = min(2 * len(scores) * stats.t.sf(scores.max(), _FEWEST_BATCHES - 1), 1)
+    return float(differences.max()), float(p_value), bool(errors.max() < _LARGEST_ERROR)

@@ -1,0 +1,107 @@
+"""`mixstudy validate` passes, and planted errors make it fail."""
+
+import math
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from typer.testing import CliRunner
+
+import mixstudy
+from mixstudy.cli import app
+from mixstudy.model.data import WIDTH, pack
+from mixstudy.model.prior import Prior
+from mixstudy.model.standard_prior import standardize_prior
+from mixstudy.samplers import job
+from mixstudy.validation import suite
+
+
+def test_the_quick_form_passes_and_draws_its_plots(tmp_path):
+    result = CliRunner().invoke(app, ["validate", "--quick", "--out", str(tmp_path)])
+    assert result.exit_code == 0, result.output
+    assert "84 of 84 checks passed" in result.output
+    assert (tmp_path / "ranks.png").stat().st_size > 10_000
+
+
+def failures(*methods):
+    return {v.check for v in suite.validate(1, suite.QUICK_EFFORT, methods) if not v.passed}
+
+
+def without_the_factorial(prior, units):
+    prior.log_set_weight[:7] -= [math.lgamma(k + 1) for k in range(7)]
+
+
+def with_a_ratio_that_has_units(prior, units):
+    prior.log_constant[:7] += 0.1 * np.arange(7) * math.log(units.scale)
+
+
+def with_a_wrong_shape(prior, units):
+    prior.precision_shape += 0.5
+
+
+@pytest.mark.parametrize(
+    ("spoil", "method", "caught_by"),
+    [
+        (without_the_factorial, "rjmcmc", {"prior", "exact", "calibration"}),
+        (with_a_ratio_that_has_units, "rjmcmc", {"units"}),
+        (with_a_wrong_shape, "gibbs", {"prior"}),
+        (with_a_wrong_shape, "fu-wang", {"prior"}),
+    ],
+)
+def test_a_wrong_target_is_caught(monkeypatch, spoil, method, caught_by):
+    def spoilt(prior, units, known_k):
+        standard = standardize_prior(prior, units, known_k)
+        spoil(standard, units)
+        return standard
+
+    monkeypatch.setattr(job, "standardize_prior", spoilt)
+    assert failures(method) >= caught_by
+
+
+def test_rounding_that_is_ignored_is_caught(monkeypatch):
+    def narrowed(observations, units):
+        data, lane = pack(observations, units)
+        data.fields[WIDTH] /= 100
+        return data, lane
+
+    monkeypatch.setattr(job, "pack", narrowed)
+    assert failures("gibbs") == {"calibration"}
+
+
+def test_a_failure_makes_the_command_exit_non_zero(monkeypatch, tmp_path):
+    right, validate = Prior.log_partition_factors, suite.validate
+    monkeypatch.setattr(Prior, "log_partition_factors", lambda self, n: right(self, n + 3))
+    monkeypatch.setattr(suite, "validate", lambda *given: validate(*given, ["telescoping"]))
+    result = CliRunner().invoke(app, ["validate", "--quick", "--out", str(tmp_path)])
+    assert result.exit_code == 1
+    assert "FAILED" in result.output
+
+
+WRONG_JACOBIANS = {
+    "moves/split_map.py": ("weight / total_weight * math.sqrt(variance)", "math.sqrt(variance)"),
+    # As first printed by Richardson and Green, and corrected by them in 1998.
+    "moves/birth_death.py": ("(k - 1) * math.log1p(-share)", "k * math.log1p(-share)"),
+}
+EACH_PAIR_ALONE = """
+import numpy as np
+from mixstudy.validation.agreement import prior_recovery
+
+for name in ("rjmcmc, split/merge only", "rjmcmc, birth/death only"):
+    print(*(verdict.passed for verdict in prior_recovery(name, np.random.default_rng(1), 1)))
+"""
+
+
+def test_wrong_jacobians_are_caught(tmp_path):
+    copy = shutil.copytree(Path(mixstudy.__file__).parent, tmp_path / "mixstudy")
+    for file, (right, wrong) in WRONG_JACOBIANS.items():
+        source = (copy / file).read_text()
+        assert source.count(right) == 1
+        (copy / file).write_text(source.replace(right, wrong))
+    environment = os.environ | {"MIXSTUDY_CACHE_DIR": str(tmp_path / "cache")}
+    command = [sys.executable, "-c", EACH_PAIR_ALONE]
+    printed = subprocess.check_output(command, cwd=tmp_path, env=environment, text=True)
+    assert printed.split() == ["False"] * 4
