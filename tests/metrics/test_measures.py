@@ -1,5 +1,9 @@
 """Each stored number, worked out again from the draws by its definition."""
 
+from fractions import Fraction
+from itertools import permutations
+from operator import getitem
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -64,21 +68,35 @@ def test_deviance_dic_and_waic(fit):
     assert {name: fit.values[name] for name in right} == pytest.approx(right, abs=1e-3)
 
 
+def as_plugin(draws):
+    return lambda observations, prior, rng: Posterior(draws)
+
+
+def best_match(scores):
+    """In exact arithmetic, since a group may have only tiny probabilities left to choose from."""
+    exact = [[Fraction(score) for score in row] for row in scores]
+    matches = permutations(range(scores.shape[1]), len(scores))
+    return max(matches, key=lambda match: sum(map(getitem, exact, match)))
+
+
 def test_label_switching_and_component_estimates(fit):
     truth, sample = fit.truth, fit.observations
     at_truth = [part[fit.draws.k.values.ravel() == 5, :5] for part in parameters(fit.draws)]
     classified = special.softmax(log_terms(sample.lower, sample.upper, *at_truth), axis=-1)
     present = np.unique(truth.allocation)
     scores = np.einsum("gi,dij->dgj", truth.allocation == present[:, None], classified)
-    matches = np.array(
-        [optimize.linear_sum_assignment(score, maximize=True)[1] for score in scores]
-    )
-    matched = [np.take_along_axis(part, matches, axis=1) for part in at_truth]
-
+    matches = np.array([best_match(score) for score in scores])
     assert fit.values["label_switch_draws"] == len(matches)
+
+    # Probabilities below the range of float32 count as ties, which may be broken either way.
+    is_clear = np.take_along_axis(scores, matches[..., None], 2).min(axis=(1, 2)) > 1e-36
+    assert is_clear.mean() > 0.98
+    clear = Draws(np.full((1, is_clear.sum()), 5), *(part[None, is_clear] for part in at_truth))
+    fit = fit_observations(sample, as_plugin(clear), PRIOR, np.random.default_rng(), truth)
+    matched = [np.take_along_axis(part, matches, axis=1)[is_clear] for part in at_truth]
     switched = (np.diff(matched[1], axis=1) < 0).any(axis=1).mean()
     assert 0 < switched < 1
-    assert fit.values["label_switch_rate"] == pytest.approx(switched, abs=2 / len(matches))
+    assert fit.values["label_switch_rate"] == switched
     for name, draws in zip(("weight", "mean", "variance"), matched, strict=True):
         for suffix, level in (("", 0.5), ("_lower", 0.025), ("_upper", 0.975)):
             right = np.full(5, np.nan)
@@ -94,10 +112,6 @@ def test_the_predictive_density_and_its_distances(fit):
     kl = integrate.trapezoid(true * np.log(true / predictive), x)
     hellinger = np.sqrt(1 - integrate.trapezoid(np.sqrt(true * predictive), x))
     assert (fit.values["kl"], fit.values["hellinger"]) == pytest.approx((kl, hellinger), rel=1e-3)
-
-
-def as_plugin(draws):
-    return lambda observations, prior, rng: Posterior(draws)
 
 
 def test_kl_reaches_into_heavy_tails():

@@ -14,9 +14,11 @@ from mixstudy.numerics.arrays import Floats, Ints
 PARAMETERS = ("weight", "mean", "variance")
 
 
-def in_order_of_means(single: MixtureTable) -> MixtureTable:
-    order = np.argsort(single.mean[: single.k[0], 0])
-    return MixtureTable(single.k, *(part[order] for part in single[1:]))
+def in_order_of_means(table: MixtureTable) -> MixtureTable:
+    """The table's unused entries must be NaN."""
+    order = np.argsort(table.mean, axis=0)
+    parts = (np.ascontiguousarray(np.take_along_axis(part, order, 0)) for part in table[1:])
+    return MixtureTable(table.k, *parts)
 
 
 def _present(allocation: Ints, means: Floats) -> Ints:

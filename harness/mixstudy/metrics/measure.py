@@ -34,7 +34,7 @@ def measure(sampled: Sampled, given: Values, known_k: int | None, truth: Truth |
     if not known_k and "p_k" not in values:
         values["p_k"] = frequencies(table.k, job.prior.k_max)
     if "p_filled" not in values:
-        values["p_filled"] = filled_posterior(job, table, known_k or job.prior.k_max)
+        values["p_filled"] = filled_posterior(job, sampled.unlabelled, known_k or job.prior.k_max)
     if truth is None:
         best = sampled.best(int(np.bincount(table.k).argmax()))
         allocation, means = labels.best_allocation(best, data, lane), best.mean[:, 0]

@@ -28,11 +28,15 @@ class Sampled:
         self.table = as_table(self.draws)
 
     @cached_property
+    def unlabelled(self) -> MixtureTable:
+        return in_order_of_means(self.table)
+
+    @cached_property
     def deviance(self) -> Floats:
         """(chain, draw)"""
         if self._posterior.deviance is not None:
             return self._posterior.deviance
-        return -2 * log_likelihoods(self.job.data, self.table).reshape(self.draws.k.shape)
+        return -2 * log_likelihoods(self.job.data, self.unlabelled).reshape(self.draws.k.shape)
 
     def given(self, k: int | None) -> MixtureTable:
         """The draws with this k, or all of them."""

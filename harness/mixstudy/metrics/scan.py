@@ -1,5 +1,6 @@
 """One pass over the draws that gathers all that needs the likelihood of each observation."""
 
+import math
 from typing import Annotated, NamedTuple
 
 import numpy as np
@@ -29,6 +30,7 @@ from mixstudy.numerics.lanes import (
 _FIRST, _HIGHEST = range(2)
 # Sums over draws: of density / highest, of log2(density / first), and of that log's square.
 _DENSITY, _LOG, _SQUARE = range(3)
+_TINY_SCORE, _LEAST_SCORE = 1e-9, 1e-45
 
 
 class Groups(NamedTuple):
@@ -121,6 +123,13 @@ def _add_densities(work: _Work, is_first: bool) -> None:
 
 
 @inline
+def _keep_visible(score: float) -> float:
+    """Raise tiny scores, in order, to where adding them to large ones does not round them away."""
+    score = max(score, _LEAST_SCORE)  # a group with no members scores 0
+    return score if score > _TINY_SCORE else _TINY_SCORE * (1 + math.log(score / _TINY_SCORE) / 200)
+
+
+@inline
 def _match(work: _Work, groups: Groups) -> None:
     """Score each pairing by the group's summed classification probabilities."""
     rows, k = work.rows, work.mixture.k
@@ -130,7 +139,7 @@ def _match(work: _Work, groups: Groups) -> None:
             for block in range(groups.spans[group, 0], groups.spans[group, 1]):
                 share = load(groups.members, (group, block)) * load(rows, (len(rows) - 1, block))
                 score = fma(share, load(rows, (j, block)), score)
-            work.assignment.score[group, j] = lane_sum(score)
+            work.assignment.score[group, j] = _keep_visible(lane_sum(score))
     maximize(work.assignment, len(groups.spans), k)
 
 

@@ -1,4 +1,4 @@
-"""Checks against a known answer: the prior, the exact posterior, and the same fit in other units."""
+"""Checks against a known answer: the prior, the exact posterior, the fit in other units."""
 
 from collections.abc import Iterator
 from typing import Any
