@@ -1,7 +1,7 @@
 """What the harness itself costs.
 
     python benchmarks/scale.py trivial [--fits 100000 1000000]
-    python benchmarks/scale.py real [--replicates 300]
+    python benchmarks/scale.py real [--replicates 150]
     python benchmarks/scale.py feed
 
 `trivial` runs fits that cost next to nothing, and so measures the driver and the store. `real`
@@ -175,7 +175,7 @@ if __name__ == "__main__":
     )
     parser.add_argument("part", choices=["trivial", "real", "feed"])
     parser.add_argument("--fits", type=int, nargs="+", default=[100_000, 1_000_000])
-    parser.add_argument("--replicates", type=int, default=300)
+    parser.add_argument("--replicates", type=int, default=150)
     options = parser.parse_args()
     print(f"{os.cpu_count()} cores, {platform.machine()}, load {os.getloadavg()[0]:.2f} at start\n")
     with tempfile.TemporaryDirectory() as scratch:
