@@ -56,6 +56,23 @@ def test_the_river_walkthrough_recovers_its_truth():
     assert dic[2] == fitted(RIVER, "--log", "--prior", "xue", "--k", 2)["dic"]
 
 
+def test_a_prior_from_a_file(tmp_path):
+    file = save(tmp_path / "prior.toml", ['preset = "xue"', "k_max = 5", "mean_sd = 2.5"])
+    prior = fitted(RIVER, "--log", "--prior", file, "--k-max", 4, *SHORT)["prior"]
+    assert (prior["variance"], prior["k_max"], prior["mean_sd"]) == ("common", 4, 2.5)
+
+
+def test_the_documented_python_runs(monkeypatch):
+    monkeypatch.chdir(RIVER.parents[1])
+    section = Path("docs/real-data.md").read_text(encoding="utf-8").split("## From Python")[1]
+    names = {}
+    exec(section.split("```")[1].removeprefix("python"), names)
+    assert names["fit"].modal_k == 2
+    for sample in (names["tds"].to_xarray(), names["tds"].tolist()):
+        again = mixstudy.fit(sample, prior="xue", log=True)
+        assert again.values["dic"] == names["fit"].values["dic"]
+
+
 def test_censored_cells_are_the_options_censoring(tmp_path):
     values = np.random.default_rng(0).normal(5, 1, 60)
     plain = save(tmp_path / "plain.csv", ["y", *values])

@@ -1,5 +1,6 @@
 """The command that fits a user's own data: `fit`."""
 
+import io
 import sys
 from pathlib import Path
 from typing import Annotated, Any
@@ -107,6 +108,8 @@ def fit(
 
         check_folder(out, samples, file)
     analyses = [analyse(sample, request) for sample in samples]
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a name that the locale cannot spell
     if json:
         for warning in filter(None, map(printing.warnings, analyses)):
             print(warning, file=sys.stderr)

@@ -9,7 +9,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from mixstudy.numerics.arrays import Floats, Ints
+from mixstudy.numerics.arrays import Bools, Floats, Ints
 from mixstudy.realdata.analysis import Analysis
 from mixstudy.realdata.tables import visible_k
 from mixstudy_analysis.theme import (
@@ -88,37 +88,47 @@ def histogram(analysis: Analysis) -> Chart:
     return _finish(chart, axes, analysis.sample.name, "Count")
 
 
-def _curve_points(analysis: Analysis) -> Floats:
+def _curve_points(values: Floats) -> Floats:
     """Even steps, and the sample's quantiles, so that a narrow peak is not stepped over."""
-    values = analysis.fit.observations.values
     margin = np.ptp(values) / 12
     even = np.linspace(values.min() - margin, values.max() + margin, _CURVE_POINTS)
     return np.union1d(even, np.quantile(values, np.linspace(0, 1, _CURVE_POINTS // 2)))
 
 
+def _in_view(values: Floats) -> Bools:
+    """All but outliers so far away that the rest would share one bar."""
+    low, high = np.quantile(values, (0.05, 0.95))
+    reach = 20 * (high - low) or np.inf
+    return np.asarray((values >= low - reach) & (values <= high + reach))
+
+
 def predictive(analysis: Analysis) -> Chart:
-    fit, x = analysis.fit, _curve_points(analysis)
-    observations, k = fit.observations, fit.modal_k
+    fit, observations, k = analysis.fit, analysis.fit.observations, analysis.fit.modal_k
+    near = _in_view(observations.values)
+    values, x = observations.values[near], _curve_points(observations.values[near])
     lower, upper = fit.predictive_band(x)
-    curves = {"Predictive density": fit.predictive(x)}
+    curves = {"Predictive density": (density := fit.predictive(x))}
     if not analysis.request.method.known_k:
         curves[f"Given k = {k}"] = fit.predictive(x, k)
     if best := analysis.best_known:
         curves[f"Known k = {best.modal_k} (lowest DIC)"] = best.predictive(x)
     chart = Chart(_WIDE, pd.DataFrame({"x": x, **curves, "lower": lower, "upper": upper}))
     axes = chart.subplots()
-    edges = _bin_edges(observations.values, 0 if observations.log else observations.resolution)
+    edges = _bin_edges(values, 0 if observations.log else observations.resolution)
     unit = 1 / (len(observations) * (edges[1] - edges[0]))
-    _bars(axes, observations.values, analysis.sides, edges, unit)
-    tallest_bar = axes.dataLim.ymax
+    bars = _bars(axes, values, analysis.sides[near], edges, unit)
     axes.fill_between(x, lower, upper, color=PALETTE[0], alpha=0.25, lw=0, label="95% band")
-    for position, (words, density) in enumerate(curves.items()):
-        axes.plot(x, density, color=PALETTE[position], linestyle=DASHES[position], label=words)
-    # A spike on a heap of equal values would flatten all the rest.
-    if axes.dataLim.ymax > 2 * tallest_bar:
-        axes.set_ylim(0, 2 * tallest_bar)
-        axes.set_title(f"Cut off; the density peaks at {chart.table.iloc[:, 1].max():.3g}")
-    axes.set_ylim(bottom=0)
+    for position, (words, curve) in enumerate(curves.items()):
+        axes.plot(x, curve, color=PALETTE[position], linestyle=DASHES[position], label=words)
+    remarks = [] if near.all() else [f"Far values not shown: {np.sum(~near):,}"]
+    # A bar of censored values, or a spike on a heap of equal ones, would flatten all the rest.
+    ceiling = 1.6 * unit * bars["measured"].max() or np.inf
+    if unit * (bars["measured"] + bars["censored"]).max() > ceiling:
+        remarks.append(f"Bar cut off: {np.mean(analysis.sides != 0):.0%} are censored")
+    if density.max() > ceiling:
+        remarks.append(f"Curve cut off: it peaks at {density.max():.3g}")
+    axes.set_ylim(0, min(ceiling, axes.get_ylim()[1]))
+    axes.set_title(". ".join(remarks))
     return _finish(chart, axes, analysis.scale_name, "Density")
 
 
@@ -186,7 +196,7 @@ def traces(analysis: Analysis) -> Chart:
         for chain, trace in enumerate(draws[name].to_numpy()):
             if name == "k":  # each chain in a lane of its own, or the last would hide the others
                 lane = 0.7 * ((chain + 0.5) / draws.sizes["chain"] - 0.5)
-                axes.plot(draws["draw"], trace + lane, ".", color=PALETTE[chain], ms=1.5, mew=0)
+                axes.plot(draws["draw"], trace + lane, ".", color=PALETTE[chain], ms=2.6, mew=0)
             else:
                 label = f"Chain {chain + 1}"
                 axes.plot(

@@ -57,8 +57,9 @@ def _introduction(analysis: Analysis) -> str:
 def _verdict(analysis: Analysis) -> str:
     fit, method = analysis.fit, analysis.request.method
     if fit.problems:
-        remedy = "more --sweeps" if isinstance(method, ChainSettings) else "more --points"
-        return _paragraphs(f"UNRELIABLE. {' '.join(fit.problems)} Try {remedy}.")
+        option = "--sweeps" if isinstance(method, ChainSettings) else "--points"
+        remedy = f" Try more {option}." if fit.posterior.problems else ""
+        return _paragraphs(f"UNRELIABLE. {' '.join(fit.problems)}{remedy}")
     if not analysis.has_draws:
         return "The posterior of k is exact."
     facts = {
@@ -93,7 +94,7 @@ def _unseen_components(analysis: Analysis) -> list[str]:
     classified = analysis.classification
     seen = set(classified["component"][analysis.sides == 0])
     return [
-        f"Component {j} holds only censored values, so its mean and variance rest on the prior."
+        f"Component {j} holds only censored values, so its mean is mostly the prior's."
         for j in sorted(set(classified["component"]) - seen)
     ]
 
