@@ -1,5 +1,6 @@
 """The command line. Commands import what they need when they run, so that --help is instant."""
 
+import gc
 import sys
 from typing import Annotated
 
@@ -9,6 +10,8 @@ import mixstudy
 from mixstudy.cli import analysis, fit, studies, validate
 from mixstudy.errors import InputError
 from mixstudy.execution.stopping import RunStopped
+
+_OBJECTS_A_COLLECTION = 100_000
 
 app = typer.Typer(
     help="Monte Carlo studies of Bayesian normal mixtures.",
@@ -44,6 +47,8 @@ def _options(
 
 
 def main() -> None:
+    # Collecting garbage among the libraries' many objects would take a fifth of a short command.
+    gc.set_threshold(_OBJECTS_A_COLLECTION)
     try:
         app(prog_name="mixstudy")
     except InputError as error:
@@ -52,3 +57,5 @@ def main() -> None:
     except (OSError, RunStopped) as error:
         print(f"mixstudy: {error}", file=sys.stderr)
         sys.exit(1)
+    finally:
+        gc.freeze()
