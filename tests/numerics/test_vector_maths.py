@@ -52,7 +52,10 @@ def on_intervals(centers, widths, uniforms, log2_probabilities, points):
         is_wide = intervals.wideness(center, width) > 1.0
         wide = intervals.log2_probability(near, width)
         store(log2_probabilities, block, where(is_wide, wide, narrow))
-        store(points, block, intervals.truncated_normal(near, width, load(uniforms, block)))
+        uniform = load(uniforms, block)
+        is_flat = intervals.wideness(center, width) < intervals.NEARLY_UNIFORM
+        flat = intervals.nearly_uniform(center, width, uniform)
+        store(points, block, where(is_flat, flat, intervals.truncated_normal(near, width, uniform)))
 
 
 def test_interval_probabilities_and_quantiles_match_scipy_from_the_centre_to_far_tails():

@@ -35,7 +35,8 @@ def test_default_chains_double_while_they_fail_and_stated_ones_do_not(monkeypatc
     longest = mixstudy.fit(y, k=2, burn=0, thin=5)
     assert (usual.summary.status, longest.summary.status) == (1, 2)
     assert longest.summary.total_sweeps == 2**MAX_DOUBLINGS * usual.summary.total_sweeps
-    step = 2**MAX_DOUBLINGS
+    step = 2**MAX_DOUBLINGS * usual.draws.sizes["draw"] // longest.draws.sizes["draw"]
+    assert step > 1
     early = usual.draws.component_mean.values[:, step - 1 :: step]
     np.testing.assert_array_equal(longest.draws.component_mean[:, : early.shape[1]], early)
     assert mixstudy.fit(y, k=2, burn=10, sweeps=50).summary.total_sweeps == 4 * 60

@@ -38,6 +38,7 @@ class Data(NamedTuple):
     fields: Singles  # (field, block, lane)
     exact_blocks: int
     n: int
+    censored: int
     units: Units
     log_scale: float  # what the log-likelihood loses in the data's own units
 
@@ -70,9 +71,10 @@ def pack(observations: Observations, units: Units) -> tuple[Data, Ints]:
     fields[HIGH] = position[holder]
     fields[LOW] = position[holder] - fields[HIGH]
     fields[COUNT], fields[WIDTH], fields[SIDE] = count, width[holder] / units.scale, side[holder]
-    log_scale = np.count_nonzero(side == 0) * math.log(units.scale)
     fields = fields.reshape(_FIELDS, blocks, LANES)
-    return Data(fields, exact_blocks, len(lane), units, log_scale), lane
+    n, censored = len(lane), int(np.count_nonzero(side))
+    log_scale = (n - censored) * math.log(units.scale)
+    return Data(fields, exact_blocks, n, censored, units, log_scale), lane
 
 
 def _blocks(lanes: int) -> int:

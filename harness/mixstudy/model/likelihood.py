@@ -64,19 +64,24 @@ def _log2_point(data: Data, block: int, mixture: Mixture, j: int) -> Lanes:
 
 
 @routine
+def _log2_wide(center: Lanes, width: Lanes, side: Lanes, mixture: Mixture, j: int) -> Lanes:
+    _, near, reach = reflect(center, width, side)
+    per_width = log2(where(absolute(side) > 0.0, mixture.inverse_sd[j], width))
+    level = mixture.log2_peak[j] - intervals.LOG2_NORMAL_CONSTANT
+    log2_term: Lanes = intervals.log2_probability(near, reach) - per_width + level
+    return log2_term
+
+
+@inline
 def _log2_interval(data: Data, block: int, mixture: Mixture, j: int) -> Lanes:
     """log2(weight_j * probability / width), or without the width if censored."""
     center, side = standardize(data, block, mixture, j), load(data.fields, (SIDE, block))
     width = load(data.fields, (WIDTH, block)) * mixture.inverse_sd[j]
     narrow = _log2_point(data, block, mixture, j) + intervals.log2_flatness(center, width)
-    is_censored = absolute(side) > 0.0
-    is_wide = is_censored | (intervals.wideness(center, width) > 1.0)
+    is_wide = (absolute(side) > 0.0) | (intervals.wideness(center, width) > 1.0)
     if not any_lane(is_wide):
         return narrow
-    _, near, reach = reflect(center, width, side)
-    per_width = log2(where(is_censored, mixture.inverse_sd[j], width))
-    level = mixture.log2_peak[j] - intervals.LOG2_NORMAL_CONSTANT
-    return where(is_wide, intervals.log2_probability(near, reach) - per_width + level, narrow)
+    return where(is_wide, _log2_wide(center, width, side, mixture, j), narrow)
 
 
 @inline

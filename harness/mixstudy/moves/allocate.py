@@ -7,9 +7,19 @@ from mixstudy.model.likelihood import reflect, standardize, sum_rows
 from mixstudy.model.mixture import Mixture
 from mixstudy.moves.chain import MOMENTS, Allocation
 from mixstudy.numerics.arrays import Singles
-from mixstudy.numerics.intervals import truncated_normal
+from mixstudy.numerics.intervals import NEARLY_UNIFORM, nearly_uniform, truncated_normal, wideness
 from mixstudy.numerics.jit import inline, routine
-from mixstudy.numerics.lanes import Lanes, fma, lane_sum, load, singles, store, where
+from mixstudy.numerics.lanes import (
+    Lanes,
+    absolute,
+    any_lane,
+    fma,
+    lane_sum,
+    load,
+    singles,
+    store,
+    where,
+)
 from mixstudy.numerics.variates import Random, uniform_lanes
 
 
@@ -48,6 +58,15 @@ def _allocate_points(
 
 
 @inline
+def _impute(center: Lanes, width: Lanes, side: Lanes, uniform: Lanes) -> Lanes:
+    """A standard normal within each interval."""
+    if any_lane((absolute(side) > 0.0) | (wideness(center, width) > NEARLY_UNIFORM)):
+        sign, near, reach = reflect(center, width, side)
+        return sign * truncated_normal(near, reach, uniform)
+    return nearly_uniform(center, width, uniform)
+
+
+@inline
 def _allocate_intervals(
     data: Data, block: int, mixture: Mixture, rows: Singles, allocation: Allocation, random: Random
 ) -> None:
@@ -60,8 +79,7 @@ def _allocate_intervals(
             center = where(is_member, standardize(data, block, mixture, j), center)
             inverse_sd = where(is_member, mixture.inverse_sd[j], inverse_sd)
         width = load(data.fields, (WIDTH, block)) * inverse_sd
-        sign, near, width = reflect(center, width, load(data.fields, (SIDE, block)))
-        z = sign * truncated_normal(near, width, uniform_lanes(random))
+        z = _impute(center, width, load(data.fields, (SIDE, block)), uniform_lanes(random))
         start = singles(0.0)
         for j in range(mixture.k):
             is_member, start = step_over(position, start, load(rows, (j, block)))

@@ -5,10 +5,11 @@ from typing import Annotated, NamedTuple
 import numpy as np
 
 from mixstudy.model.data import Data
-from mixstudy.model.likelihood import new_rows
+from mixstudy.model.likelihood import evaluate, new_rows
 from mixstudy.model.mixture import CAPACITY, Mixture
 from mixstudy.model.standard_prior import StandardPrior
 from mixstudy.numerics.arrays import LANES, Floats, Ints, Record, Singles
+from mixstudy.numerics.jit import kernel
 from mixstudy.numerics.variates import Random, new_random
 
 JUMPS = ("split", "merge", "birth", "death")
@@ -46,6 +47,18 @@ class Chain(NamedTuple):
     allocation: Allocation
     history: History
     random: Random
+
+
+@kernel
+def _evaluate(chain: Chain) -> None:
+    evaluate(chain.data, chain.mixture, chain.rows)
+
+
+def on_data(chain: Chain, data: Data) -> Chain:
+    """The same chain, to be continued on other observations."""
+    moved = chain._replace(data=data, rows=new_rows(data, chain.prior.k_max))
+    _evaluate(moved)
+    return moved
 
 
 def new_chain(data: Data, prior: StandardPrior, rng: np.random.Generator) -> Chain:

@@ -1,17 +1,18 @@
-"""A random-walk step for one component, on the likelihood of the recorded intervals.
+"""Metropolis steps for one component, on the likelihood of the recorded intervals.
 
 Gibbs updates go through imputed values, which pin a component that holds only censored values or
-is narrower than the resolution. This step sets it free.
+is narrower than the resolution. These steps set it free.
 """
 
 import math
 
+from mixstudy.moves.birth_death import draw_prior_mean, prior_mean_density
 from mixstudy.moves.chain import Chain
 from mixstudy.moves.jump import add, begin, judge, remove
 from mixstudy.numerics.jit import inline, routine
 from mixstudy.numerics.variates import normal, uniform, uniform_index
 
-_CHANCE = 1 / 8  # in each sweep
+_CHANCE, _ROAMS = 1 / 8, 2  # in each sweep
 _LOG_SMALLEST_STEP = math.log(1e-4)  # of the sample's range; the largest is the range
 
 
@@ -30,6 +31,29 @@ def _nudge(chain: Chain) -> None:
 
 
 @inline
+def _is_beyond_sample(chain: Chain, mean: float) -> bool:
+    return not 0 <= mean - chain.data.units.start <= 1
+
+
+@routine
+def _roam(chain: Chain) -> None:
+    """Take a mean from beyond the sample's range to another such place, drawn from the prior."""
+    mixture, new_mean = chain.mixture, draw_prior_mean(chain)
+    j = uniform_index(chain.random, mixture.k)
+    if _is_beyond_sample(chain, mixture.mean[j]) and _is_beyond_sample(chain, new_mean):
+        begin(mixture)
+        weight, mean, variance = remove(mixture, j)
+        add(mixture, (weight, new_mean, variance))
+        densities = prior_mean_density(chain.prior, mean), prior_mean_density(chain.prior, new_mean)
+        judge(chain, math.log(densities[0] / densities[1]))
+
+
+@inline
 def nudge_if_coarsened(chain: Chain) -> None:
-    if chain.data.exact_blocks < chain.rows.shape[1] and uniform(chain.random) < _CHANCE:
+    if chain.data.exact_blocks == chain.rows.shape[1]:
+        return
+    if uniform(chain.random) < _CHANCE:
         _nudge(chain)
+    if chain.data.censored:
+        for _ in range(_ROAMS):
+            _roam(chain)

@@ -46,7 +46,11 @@ def exp2(x: Lanes) -> Lanes:
     """2^x for x up to 127, to a relative 3e-7. Anything below 2^-125 becomes 2^-125."""
     x = maximum(x, -125.0)
     rounded = x + _ROUNDER
-    power = polynomial(_EXP2, x - (rounded - _ROUNDER))
+    x -= rounded - _ROUNDER
+    # In pairs, since this is the innermost loop and Horner's rule would keep it waiting.
+    square = x * x
+    power = fma(fma(x, _EXP2[0], _EXP2[1]), square, fma(x, _EXP2[2], _EXP2[3]))
+    power = fma(power, square, fma(x, _EXP2[4], _EXP2[5]))
     return from_bits(bits_of(power) + (bits_of(rounded) << _MANTISSA_BITS))
 
 

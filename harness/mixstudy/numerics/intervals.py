@@ -10,6 +10,7 @@ from mixstudy.numerics.jit import inline
 from mixstudy.numerics.lanes import Lanes, absolute, fma, maximum, minimum, sqrt, where
 
 LOG2_NORMAL_CONSTANT = -0.5 * math.log2(2 * math.pi)
+NEARLY_UNIFORM = 0.25
 _HALF_LOG2E = 0.5 * LOG2E
 _TINY = 1e-37
 
@@ -62,6 +63,14 @@ def log2_flatness(center: Lanes, width: Lanes) -> Lanes:
     tilt = center * center * square
     series = tilt * polynomial((LOG2E / 181440, -LOG2E / 2880, LOG2E / 24), tilt)
     return fma(square, fma(fma(tilt, -2.0, square), LOG2E / 1440, -LOG2E / 24), series)
+
+
+@inline
+def nearly_uniform(center: Lanes, width: Lanes, uniform: Lanes) -> Lanes:
+    """A normal truncated to an interval of `wideness` up to NEARLY_UNIFORM, by series."""
+    flat, tilt = 0.5 - uniform, center * width
+    bend = fma(fma(tilt * tilt, 2.0, width * width), flat * (1 / 6), tilt * 0.5)
+    return fma(fma(fma(flat, flat, -0.25), bend, flat), width, center)
 
 
 @inline

@@ -17,22 +17,24 @@ from mixstudy.samplers.convergence import (
     effective_size,
     frequencies,
     p_k_problems,
+    total_error,
 )
 from mixstudy.samplers.job import Job, as_draws
 from mixstudy.samplers.posterior import Posterior
 from mixstudy.samplers.settings import DEFAULT_CHAINS, ChainSettings
-from mixstudy.samplers.starts import landmarks, start
+from mixstudy.samplers.starts import start_chains
 
-MAX_DOUBLINGS = 4
+# Default chains double in length until they pass and p(k) is this precise.
+P_K_GOAL = 0.02
+# They do so at most this often; on a large sample, only while they visit fewer values than this.
+MAX_DOUBLINGS, _MOST_VALUES = 5, 4_000_000_000
 # Default chains shorten from this n on, down to the fewest sweeps.
 _FULL_LENGTH_N = 500
 _FEWEST_SWEEPS = 1000
 # Unless `thin` is given, at most this many draws are kept: at the default length, and at any other.
 _USUAL_DRAWS, _MOST_DRAWS = 40_000, 200_000
 _PILOT_SWEEPS, _FEWEST_PILOT_DRAWS = 500, 50
-_DRAWS_A_MEMORY, _LARGEST_THIN = 2.0, 20
-_START_TRIALS = 6
-_LARGEST_START = 8
+_DRAWS_A_MEMORY, _LARGEST_THIN, _VALUES_A_DRAW = 2.0, 10, 1000
 # A kernel returns to Python, to show progress and notice Ctrl-C, after about this many values.
 _VALUES_A_CALL = 20_000_000
 
@@ -104,15 +106,14 @@ class _Run:
 
     def _burn_in(self, burn: int) -> Trace:
         """Returns its last sweeps, unthinned."""
-        points, last = landmarks(self.job), min(burn // 2, _PILOT_SWEEPS)
+        last, dropped = min(burn // 2, _PILOT_SWEEPS), Trace.empty(1, self.prior.k_max)
         pilot = Trace.empty(len(self.chains) * last, self.prior.k_max)
-        dropped = Trace.empty(1, self.prior.k_max)
-        # Chains of unknown k start from a spread of k, in a random rotation.
-        choices = np.clip(np.arange(2, _LARGEST_START + 1), self.prior.k_min, self.prior.k_max)
-        turn = self.job.rng.random()
+
+        def sweep(chain: Chain, count: int) -> None:
+            self.algorithm.advance(chain, Stretch(dropped, 0, 1, count))
+
+        start_chains(self.job, self.chains, sweep)
         for number, chain in enumerate(self.chains):
-            k = choices[int((number + turn) / len(self.chains) * len(choices))]
-            start(chain, points, int(k), _START_TRIALS)
             for done in range(0, burn - last, _PILOT_SWEEPS):
                 self._advance(chain, Stretch(dropped, 0, 1, min(burn - last - done, _PILOT_SWEEPS)))
             self._advance(chain, Stretch(pilot, number * last, (number + 1) * last, 1))
@@ -128,7 +129,9 @@ class _Run:
         )
         sizes = [size for size in map(effective_size, traces) if size > 0]
         memory = len(pilot.deviance) / min(sizes, default=math.inf)
-        return int(np.clip(round(memory / _DRAWS_A_MEMORY), 2, _LARGEST_THIN))
+        # On a small sample, measuring a draw costs more than a sweep does.
+        least = np.clip(_VALUES_A_DRAW // max(self.job.data.n, 1), 2, _LARGEST_THIN)
+        return int(np.clip(round(memory / _DRAWS_A_MEMORY), least, _LARGEST_THIN))
 
     def _fill(self, first: int) -> None:
         """Record each chain's draws from `first` on."""
@@ -137,15 +140,19 @@ class _Run:
             self._advance(chain, Stretch(self.trace, begin + first, begin + self.draws, self.thin))
 
     def double(self) -> None:
-        """Run as long again, keeping every other draw so that memory stays the same."""
-        places = np.arange(len(self.trace.filled)).reshape(len(self.chains), -1)
-        half = self.draws // 2
-        kept, target = places[:, 1::2].ravel(), places[:, :half].ravel()
-        self.trace.mixtures.put(target, self.trace.mixtures.take(kept))
-        for column in self.trace[1:]:
-            column[target] = column[kept]
-        self.sweeps_planned = self.sweeps_done + places.size * self.thin
-        self.thin *= 2
+        """Run as long again. Past the usual number of draws, keep every other one."""
+        old, chains = self.trace, len(self.chains)
+        self.sweeps_planned = self.sweeps_done + len(old.filled) * self.thin
+        step = 1 if 2 * len(old.filled) <= _USUAL_DRAWS else 2
+        kept, half = np.arange(step - 1, len(old.filled), step), self.draws // step
+        self.thin, self.draws = step * self.thin, 2 * half
+        self.trace = Trace.empty(chains * self.draws, self.prior.k_max)
+        target = np.arange(chains * self.draws).reshape(chains, -1)[:, :half].ravel()
+        self.trace.mixtures.put(target, old.mixtures.take(kept))
+        self.trace.deviance[target], self.trace.filled[target] = (
+            old.deviance[kept],
+            old.filled[kept],
+        )
         self._fill(half)
 
     def posterior(self) -> Posterior:
@@ -181,7 +188,9 @@ def run_chains(job: Job, settings: ChainSettings, algorithm: Algorithm) -> Poste
     run = _Run(job, settings, algorithm)
     posterior = run.posterior()
     for _ in range(MAX_DOUBLINGS if settings.sweeps is None else 0):
-        if not posterior.problems:
+        if not posterior.problems and total_error(posterior.values.get("p_k_se", 0)) < P_K_GOAL:
+            break
+        if 2 * run.sweeps_done * job.data.n > _MOST_VALUES:
             break
         run.double()
         posterior = run.posterior()

@@ -9,7 +9,7 @@ from mixstudy.numerics.arrays import Floats, Ints
 
 MAX_RHAT = 1.05
 MIN_EFFECTIVE_DRAWS = 100
-MAX_P_K_ERROR = 0.03  # expected total variation between the estimate of p(k) and its limit
+MAX_P_K_ERROR = 0.03
 _BATCHES = 32
 _FEWEST_DRAWS = 4  # a chain
 
@@ -28,11 +28,17 @@ def batch_errors(k: Ints, k_max: int) -> Floats:
     return np.asarray(np.std(batches, axis=0, ddof=1) / math.sqrt(len(batches)))
 
 
+def total_error(errors: Floats | float) -> float:
+    """The expected total variation between an estimate with these errors and its limit."""
+    return float(np.sum(errors)) / math.sqrt(2 * math.pi)
+
+
 def p_k_problems(errors: Floats) -> list[str]:
-    expected = errors.sum() / math.sqrt(2 * math.pi)
-    if expected <= MAX_P_K_ERROR:
+    if (error := total_error(errors)) <= MAX_P_K_ERROR:
         return []
-    return [f"The posterior of k is imprecise: its total error is about {expected:.2f}."]
+    return [
+        f"The posterior of k is imprecise: its total error is {error:.3f}, over {MAX_P_K_ERROR}."
+    ]
 
 
 def effective_size(trace: Floats | Ints) -> float:

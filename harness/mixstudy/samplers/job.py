@@ -1,5 +1,6 @@
 """What a built-in sampler is given, and the way from its tables to draws and back."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -44,6 +45,20 @@ class Job:
     @property
     def data(self) -> Data:
         return self.packed[0]
+
+    @cached_property
+    def _representative_order(self) -> Ints:
+        """Both extremes first, then ranks in golden-ratio steps."""
+        n = len(self.observations)
+        steps = np.arange(1, n - 1) * (math.sqrt(5) - 1) / 2 % 1
+        ranks = np.concatenate([[0, n - 1], 1 + np.argsort(np.argsort(steps))])
+        return np.argsort(self.observations.values, kind="stable").take(ranks[:n])
+
+    def subsample(self, first: int, stop: int) -> Data:
+        """A slice of the observations, in an order in which every prefix is like the whole."""
+        rows, whole = self._representative_order[first:stop], self.observations
+        part = Observations(whole.values[rows], whole.lower[rows], whole.upper[rows])
+        return pack(part, self.units)[0]
 
     def standard_prior(self, known_k: int | None) -> StandardPrior:
         return standardize_prior(self.prior, self.units, known_k)

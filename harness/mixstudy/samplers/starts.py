@@ -1,32 +1,55 @@
 """Good, dispersed starting points, from the sample alone."""
 
+import math
+from collections.abc import Callable
+
 import numpy as np
 
 from mixstudy.model.likelihood import evaluate, log_likelihood
 from mixstudy.model.mixture import set_component
 from mixstudy.model.table import MixtureTable, read_mixture, write_mixture
-from mixstudy.moves.chain import Chain
+from mixstudy.moves.chain import Chain, on_data
 from mixstudy.moves.gibbs import gibbs_sweep
 from mixstudy.numerics.arrays import Floats
-from mixstudy.numerics.jit import inline, kernel, routine
+from mixstudy.numerics.jit import inline, kernel
 from mixstudy.numerics.variates import uniform
 from mixstudy.samplers.job import Job
 
 _LANDMARKS = 500
-_TRIAL_SWEEPS = 20
+_TRIALS, _TRIAL_SWEEPS = 6, 20
+_LARGEST_K = 8
+_SMALLEST_PART, _GROWTH = 2000, 4
+_PART_EFFORT = 100_000  # sweeps, times the square root of the part's size
 _FALLBACK_VARIANCE = 0.01  # if the seeds sit on every value
 
 
-def landmarks(job: Job) -> Floats:
+def start_chains(job: Job, chains: list[Chain], sweep: Callable[[Chain, int], None]) -> None:
+    """Put each chain at the best of several short runs from k-means++ seeds.
+
+    On a large sample a surplus component takes very long to go. There the chains start on a
+    part of it, and follow the posterior as that part grows.
+    """
+    points, prior = _landmarks(job), chains[0].prior
+    sizes = (job.data.n // _GROWTH**step for step in range(8, 0, -1))
+    parts = [job.subsample(0, size) for size in sizes if size >= _SMALLEST_PART]
+    # Chains of unknown k start from a spread of k, in a random rotation.
+    choices = np.clip(np.arange(2, _LARGEST_K + 1), prior.k_min, prior.k_max)
+    turn = job.rng.random()
+    for number, chain in enumerate(chains):
+        k = choices[int((number + turn) / len(chains) * len(choices))]
+        first = on_data(chain, parts[0]) if parts else chain
+        _start(first, points, np.empty_like(points), MixtureTable.empty(1, k))
+        for part in parts:
+            sweep(on_data(chain, part), round(_PART_EFFORT / math.sqrt(part.n)))
+        if parts:
+            chains[number] = on_data(chain, job.data)
+
+
+def _landmarks(job: Job) -> Floats:
     """Evenly spaced order statistics, both ends included, in standard units."""
     values = np.sort(job.observations.values) if job.data.n else np.zeros(1)
     ranks = np.linspace(0, len(values) - 1, min(len(values), _LANDMARKS)).astype(int)
     return np.asarray((values[ranks] - job.units.center) / job.units.scale)
-
-
-def start(chain: Chain, points: Floats, k: int, trials: int) -> None:
-    """Put the chain at the best of several short runs from k-means++ seeds."""
-    _start(chain, points, np.empty_like(points), MixtureTable.empty(1, k), trials)
 
 
 @inline
@@ -50,12 +73,10 @@ def _seed(chain: Chain, points: Floats, distances: Floats, k: int) -> None:
         set_component(mixture, j, 1 / k, mixture.mean[j], variance)
 
 
-@routine
-def _keep_best(
-    chain: Chain, points: Floats, distances: Floats, best: MixtureTable, trials: int
-) -> None:
+@kernel
+def _start(chain: Chain, points: Floats, distances: Floats, best: MixtureTable) -> None:
     highest = -np.inf
-    for trial in range(trials):
+    for trial in range(_TRIALS):
         _seed(chain, points, distances, len(best.weight))
         evaluate(chain.data, chain.mixture, chain.rows)
         for _ in range(_TRIAL_SWEEPS):
@@ -66,10 +87,3 @@ def _keep_best(
             write_mixture(chain.mixture, best, 0, chain.data.units)
     read_mixture(chain.mixture, best, 0, chain.data.units)
     evaluate(chain.data, chain.mixture, chain.rows)
-
-
-@kernel
-def _start(
-    chain: Chain, points: Floats, distances: Floats, best: MixtureTable, trials: int
-) -> None:
-    _keep_best(chain, points, distances, best, trials)

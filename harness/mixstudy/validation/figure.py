@@ -12,7 +12,7 @@ from mixstudy_analysis.theme import FAINT, PAGE_WIDTH, PALETTE, Chart, plain, th
 def rank_plots(verdicts: list[Verdict]) -> Chart:
     """One row for each calibration check, and one column for each quantity."""
     rows = [(f"{v.method}\n{v.case}", v.ranks) for v in verdicts if v.ranks]
-    quantities = list(max((ranks for _, ranks in rows), key=len))
+    quantities = max((list(ranks) for _, ranks in rows), key=len)
     table = pd.DataFrame(
         [
             (label.replace("\n", "; "), quantity, position + 1, count)

@@ -10,10 +10,9 @@ import math
 import numpy as np
 from scipy.special import logsumexp, softmax
 
-from mixstudy.model.data import Data, pack
+from mixstudy.model.data import Data
 from mixstudy.model.densities import log_priors
 from mixstudy.model.likelihood import evaluate, log_likelihood, new_rows
-from mixstudy.model.observations import Observations
 from mixstudy.model.table import MixtureTable, read_mixture, write_mixture
 from mixstudy.moves.chain import Chain, new_chain
 from mixstudy.moves.gibbs import gibbs_sweep
@@ -28,32 +27,17 @@ _FEWEST_KEPT = 8192
 _GROWTH = 1.15  # of the number of observations, from stage to stage
 
 
-def _representative_order(values: Floats) -> Ints:
-    """Both extremes first, then ranks in golden-ratio steps, so every prefix is like the whole."""
-    inner = max(len(values) - 2, 0)
-    steps = np.arange(1, inner + 1) * (math.sqrt(5) - 1) / 2 % 1
-    ranks = np.concatenate([[0, inner + 1], 1 + np.argsort(np.argsort(steps))])
-    return np.argsort(values, kind="stable").take(ranks[: len(values)])
-
-
 class Tempering:
     """For each stage, the observations met so far and those that come next."""
 
     def __init__(self, job: Job, draws: int) -> None:
-        self.job, self.kept, sample = job, max(_FEWEST_KEPT, 2 * draws), job.observations
-        order = _representative_order(sample.values)
-
-        def part(first: int, stop: int) -> Data:
-            rows = order[first:stop]
-            chosen = Observations(sample.values[rows], sample.lower[rows], sample.upper[rows])
-            return pack(chosen, job.units)[0]
-
+        self.job, self.kept, n = job, max(_FEWEST_KEPT, 2 * draws), job.data.n
         sizes = [0]
-        while sizes[-1] < len(sample):
-            sizes.append(min(math.floor(sizes[-1] * _GROWTH) + 1, len(sample)))
+        while sizes[-1] < n:
+            sizes.append(min(math.floor(sizes[-1] * _GROWTH) + 1, n))
         self.stages = [
-            (part(0, size), part(size, following))
-            for size, following in zip(sizes, [*sizes[1:], len(sample)], strict=True)
+            (job.subsample(0, size), job.subsample(size, following))
+            for size, following in zip(sizes, [*sizes[1:], n], strict=True)
         ]
 
     def cloud(self, k: int, points: int) -> Cloud:
