@@ -1,4 +1,4 @@
-"""The model written again with SciPy, sharing nothing with the kernels; and samples to try it on."""
+"""The model written again with SciPy, sharing nothing with the kernels; and samples for it."""
 
 import numpy as np
 from scipy import special, stats

@@ -60,7 +60,7 @@ def plain_errors(place: str = "") -> Iterator[None]:
         fault = report.errors()[0]
         # Union members are tagged "<like this>", which is no part of the user's path.
         steps = [str(step) for step in (place, *fault["loc"]) if step != ""]
-        path = ".".join(step for step in steps if not (step[0], step[-1]) == ("<", ">"))
+        path = ".".join(step for step in steps if (step[0], step[-1]) != ("<", ">"))
         cause = fault["msg"].removeprefix("Value error, ")
         if fault["type"] not in ("value_error", "missing"):
             cause = f"{cause}, not {fault['input']!r}"

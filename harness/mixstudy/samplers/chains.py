@@ -65,22 +65,19 @@ class Stretch(NamedTuple):
     thin: int
 
 
-class Algorithm(NamedTuple):
-    advance: Callable[[Chain, Stretch], None]
-    sweeps: int  # default for each chain, on a small sample
-    counts_swaps: bool = False
+Advance = Callable[[Chain, Stretch], None]
 
 
 class _Run:
-    def __init__(self, job: Job, settings: ChainSettings, algorithm: Algorithm) -> None:
-        self.job, self.algorithm, self.known_k = job, algorithm, settings.known_k
+    def __init__(self, job: Job, settings: ChainSettings, advance: Advance) -> None:
+        self.job, self.advance, self.known_k = job, advance, settings.known_k
         self.prior = job.standard_prior(self.known_k)
         self.chains = [
             new_chain(job.data, self.prior, job.rng)
             for _ in range(settings.chains or DEFAULT_CHAINS)
         ]
         self.values_a_sweep = max(job.data.n, _FULL_LENGTH_N)
-        usual = max(algorithm.sweeps * _FULL_LENGTH_N // self.values_a_sweep, _FEWEST_SWEEPS)
+        usual = max(settings.usual_sweeps * _FULL_LENGTH_N // self.values_a_sweep, _FEWEST_SWEEPS)
         burn = max(usual // 20, _FEWEST_SWEEPS // 2) if settings.burn is None else settings.burn
         sweeps = settings.sweeps or usual
         self.sweeps_done, self.sweeps_planned = 0, len(self.chains) * (burn + sweeps)
@@ -96,11 +93,11 @@ class _Run:
         self.trace = Trace.empty(len(self.chains) * self.draws, self.prior.k_max)
         self._fill(0)
 
-    def _advance(self, chain: Chain, stretch: Stretch) -> None:
+    def _run(self, chain: Chain, stretch: Stretch) -> None:
         step = max(_VALUES_A_CALL // (stretch.thin * self.values_a_sweep), 1)
         for first in range(stretch.first, stretch.stop, step):
             stop = min(first + step, stretch.stop)
-            self.algorithm.advance(chain, stretch._replace(first=first, stop=stop))
+            self.advance(chain, stretch._replace(first=first, stop=stop))
             self.sweeps_done += (stop - first) * stretch.thin
             self.job.progress(self.sweeps_done, max(self.sweeps_planned, self.sweeps_done))
 
@@ -110,13 +107,13 @@ class _Run:
         pilot = Trace.empty(len(self.chains) * last, self.prior.k_max)
 
         def sweep(chain: Chain, count: int) -> None:
-            self.algorithm.advance(chain, Stretch(dropped, 0, 1, count))
+            self.advance(chain, Stretch(dropped, 0, 1, count))
 
         start_chains(self.job, self.chains, sweep)
         for number, chain in enumerate(self.chains):
             for done in range(0, burn - last, _PILOT_SWEEPS):
-                self._advance(chain, Stretch(dropped, 0, 1, min(burn - last - done, _PILOT_SWEEPS)))
-            self._advance(chain, Stretch(pilot, number * last, (number + 1) * last, 1))
+                self._run(chain, Stretch(dropped, 0, 1, min(burn - last - done, _PILOT_SWEEPS)))
+            self._run(chain, Stretch(pilot, number * last, (number + 1) * last, 1))
             chain.history.tried[:] = chain.history.accepted[:] = chain.history.swaps = 0
         return pilot
 
@@ -137,7 +134,7 @@ class _Run:
         """Record each chain's draws from `first` on."""
         for number, chain in enumerate(self.chains):
             begin = number * self.draws
-            self._advance(chain, Stretch(self.trace, begin + first, begin + self.draws, self.thin))
+            self._run(chain, Stretch(self.trace, begin + first, begin + self.draws, self.thin))
 
     def double(self) -> None:
         """Run as long again. Past the usual number of draws, keep every other one."""
@@ -149,10 +146,8 @@ class _Run:
         self.trace = Trace.empty(chains * self.draws, self.prior.k_max)
         target = np.arange(chains * self.draws).reshape(chains, -1)[:, :half].ravel()
         self.trace.mixtures.put(target, old.mixtures.take(kept))
-        self.trace.deviance[target], self.trace.filled[target] = (
-            old.deviance[kept],
-            old.filled[kept],
-        )
+        self.trace.deviance[target] = old.deviance[kept]
+        self.trace.filled[target] = old.filled[kept]
         self._fill(half)
 
     def posterior(self) -> Posterior:
@@ -178,14 +173,14 @@ class _Run:
         rates = {
             f"accept_{name}": accepted[j] / tried[j] for j, name in enumerate(JUMPS) if tried[j]
         }
-        if self.algorithm.counts_swaps:
+        if self.known_k:
             sweeps = len(self.trace.filled) * self.thin
             rates["swap_rate"] = sum(history.swaps for history in histories) / sweeps
         return rates
 
 
-def run_chains(job: Job, settings: ChainSettings, algorithm: Algorithm) -> Posterior:
-    run = _Run(job, settings, algorithm)
+def run_chains(job: Job, settings: ChainSettings, advance: Advance) -> Posterior:
+    run = _Run(job, settings, advance)
     posterior = run.posterior()
     for _ in range(MAX_DOUBLINGS if settings.sweeps is None else 0):
         if not posterior.problems and total_error(posterior.values.get("p_k_se", 0)) < P_K_GOAL:

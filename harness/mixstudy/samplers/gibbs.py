@@ -8,7 +8,7 @@ from mixstudy.moves.gibbs import gibbs_sweep
 from mixstudy.moves.nudge import nudge_if_coarsened
 from mixstudy.moves.split_merge import regroup
 from mixstudy.numerics.jit import kernel
-from mixstudy.samplers.chains import Algorithm, Stretch, record, run_chains
+from mixstudy.samplers.chains import Stretch, record, run_chains
 from mixstudy.samplers.job import Job
 from mixstudy.samplers.posterior import Posterior
 from mixstudy.samplers.settings import GibbsSettings
@@ -37,4 +37,4 @@ def _advance(period: int, chain: Chain, stretch: Stretch) -> None:
 def sample(job: Job, settings: GibbsSettings) -> Posterior:
     period = min(max(_VALUES_A_REGROUP // max(job.data.n, 1), _SHORTEST_PERIOD), _LONGEST_PERIOD)
     advance = partial(_advance, period if settings.regroup else 0)
-    return run_chains(job, settings, Algorithm(advance, sweeps=25_000, counts_swaps=True))
+    return run_chains(job, settings, advance)

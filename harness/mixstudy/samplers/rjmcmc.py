@@ -9,7 +9,7 @@ from mixstudy.moves.gibbs import gibbs_sweep
 from mixstudy.moves.nudge import nudge_if_coarsened
 from mixstudy.moves.split_merge import split_or_merge
 from mixstudy.numerics.jit import kernel
-from mixstudy.samplers.chains import Algorithm, Stretch, record, run_chains
+from mixstudy.samplers.chains import Stretch, record, run_chains
 from mixstudy.samplers.job import Job
 from mixstudy.samplers.posterior import Posterior
 from mixstudy.samplers.settings import RjmcmcSettings
@@ -46,4 +46,4 @@ def sample(job: Job, settings: RjmcmcSettings) -> Posterior:
     prior = job.standard_prior(None)
     if prior.k_min == prior.k_max:  # there is nowhere to jump
         tries = 0, 0
-    return run_chains(job, settings, Algorithm(partial(advance, *tries), sweeps=50_000))
+    return run_chains(job, settings, partial(advance, *tries))

@@ -38,22 +38,25 @@ class Settings(Table):
 
 
 class ChainSettings(Settings):
+    usual_sweeps: ClassVar[int]  # the default for each chain, on a small sample
+
     chains: Annotated[Count, Field(le=1024)] | None = None
     burn: Annotated[Whole, Field(ge=0)] | None = None
     sweeps: Count | None = None
     thin: Count | None = None
 
     def check(self, n: int, prior: Prior, coarsened: bool) -> None:
-        if self.sweeps is None or self.thin is None:
+        if self.thin is None:
             return
-        if self.thin > self.sweeps:
+        if self.sweeps is not None and self.thin > self.sweeps:
             raise ValueError(f"thin ({self.thin}) exceeds sweeps ({self.sweeps}): no draw is kept")
-        draws = (self.chains or DEFAULT_CHAINS) * (self.sweeps // self.thin)
+        draws = (self.chains or DEFAULT_CHAINS) * ((self.sweeps or self.usual_sweeps) // self.thin)
         _check_kept(draws, self.known_k or prior.k_max, "raise thin")
 
 
 class GibbsSettings(ChainSettings):
     module = "mixstudy.samplers.gibbs"
+    usual_sweeps = 25_000
     version = 1
 
     sampler: Literal["gibbs"] = "gibbs"
@@ -63,6 +66,7 @@ class GibbsSettings(ChainSettings):
 
 class RjmcmcSettings(ChainSettings):
     module = "mixstudy.samplers.rjmcmc"
+    usual_sweeps = 50_000
     version = 1
 
     sampler: Literal["rjmcmc"] = "rjmcmc"
@@ -79,6 +83,7 @@ class RjmcmcSettings(ChainSettings):
 
 class TelescopingSettings(ChainSettings):
     module = "mixstudy.samplers.telescoping"
+    usual_sweeps = 200_000
     version = 1
 
     sampler: Literal["telescoping"] = "telescoping"

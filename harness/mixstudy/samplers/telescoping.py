@@ -13,7 +13,7 @@ from mixstudy.moves.nudge import nudge_if_coarsened
 from mixstudy.numerics.arrays import Floats
 from mixstudy.numerics.jit import inline, kernel
 from mixstudy.numerics.variates import uniform
-from mixstudy.samplers.chains import Algorithm, Stretch, record, run_chains
+from mixstudy.samplers.chains import Stretch, record, run_chains
 from mixstudy.samplers.job import Job
 from mixstudy.samplers.posterior import Posterior
 from mixstudy.samplers.settings import TelescopingSettings
@@ -62,4 +62,4 @@ def sample(job: Job, settings: TelescopingSettings) -> Posterior:
     possible = factors[np.isfinite(factors).any(axis=1)]
     running = np.logaddexp.accumulate(possible, axis=1)
     cumulative = np.exp(running - running[:, -1:])  # P(K <= k | filled)
-    return run_chains(job, settings, Algorithm(partial(_advance, cumulative), sweeps=200_000))
+    return run_chains(job, settings, partial(_advance, cumulative))
