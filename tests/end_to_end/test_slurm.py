@@ -42,6 +42,11 @@ def running_jobs(name):
     return set(slurm("squeue", "-h", "-t", "running", "-n", name, "-o", "%i").split())
 
 
+def workers_of(folder):
+    commands = (" ".join(each.info["cmdline"] or ()) for each in psutil.process_iter(["cmdline"]))
+    return [line for line in commands if "dask_worker" in line and str(folder) in line]
+
+
 def cluster_file(folder, name, **changes):
     table = {"system": "slurm", "jobs": 1, "cores": 2, "memory": "1GB", "walltime": "00:10:00"}
     table |= {"job_name": name, "interface": "lo", "shared_temp_directory": str(folder / "my keys")}
@@ -81,7 +86,7 @@ def test_a_study_outlives_a_cancelled_job_and_an_expired_one(tmp_path):
     assert "JobState=CANCELLED" in slurm("scontrol", "show", "job", cancelled)
     assert "JobState=TIMEOUT" in slurm("scontrol", "show", "job", expired)
     assert_same_cube(mixstudy.load(folder), local)
-    wait_until(lambda: not running_jobs("outlives"))
+    wait_until(lambda: not running_jobs("outlives") and not workers_of(tmp_path), seconds=60)
 
 
 def test_the_driver_runs_as_a_batch_job(tmp_path):
@@ -95,3 +100,4 @@ def test_the_driver_runs_as_a_batch_job(tmp_path):
     assert "JobState=COMPLETED" in slurm("scontrol", "show", "job", job)
     assert "k accuracy" in (home / f"logs/mixstudy-driver-{job}.out").read_text()
     assert_same_cube(mixstudy.load(home / "results/small"), run(spec, tmp_path / "local"))
+    wait_until(lambda: not workers_of(tmp_path), seconds=60)

@@ -42,7 +42,7 @@ def test_each_system_gets_its_header_and_paths_stay_text(cluster_file, system, m
     script = cluster.worker_job("tls://host:1", "w", ["--tls-key", "/a b/key"]).job_script()
     assert header in script
     line = script.splitlines()[-1]
-    assert line.startswith(f"'{python}' ")
+    assert line.startswith(f"exec '{python}' ")
     assert shlex.split(line)[-2:] == ["--tls-key", "/a b/key"]
     assert "--nthreads 4" in line
 

@@ -75,6 +75,8 @@ class ClusterFile(Table):
             key: _quote(value) if key in _QUOTED else value
             for key, value in (defaults | options).items()
         }
+        # Dask can hang as it shuts down. As the job's own process, it is then sure to be killed.
+        quoted["python"] = f"exec {quoted['python']}"
         with warnings.catch_warnings(action="ignore", category=FutureWarning):
             return _job_class(self.system)(scheduler, name, processes=1, nanny=False, **quoted)
 
