@@ -2,11 +2,13 @@
 
 import argparse
 import platform
+import tempfile
+from pathlib import Path
 
 import llvmlite.binding
 import numpy as np
 
-from benchmarks import costs, interfaces, peers
+from benchmarks import costs, interfaces, peers, scale
 
 SECTIONS = {
     "peers": peers.beside_peers,
@@ -14,6 +16,9 @@ SECTIONS = {
     "fits": costs.default_fits,
     "memory": costs.memory,
     "commands": interfaces.commands,
+    "workers": scale.real_fits,
+    "million": scale.trivial_fits,
+    "driver": scale.feed,
 }
 
 parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
@@ -25,4 +30,6 @@ given = parser.parse_args()
 processor = llvmlite.binding.get_host_cpu_name()
 print(f"{processor}, {platform.system()}, Python {platform.python_version()}, seed {given.seed}")
 for name in given.only:
-    SECTIONS[name](np.random.default_rng([given.seed, list(SECTIONS).index(name)]), given.samples)
+    rng = np.random.default_rng([given.seed, list(SECTIONS).index(name)])
+    with tempfile.TemporaryDirectory() as scratch:
+        SECTIONS[name](Path(scratch), rng, given.samples)

@@ -1,6 +1,7 @@
 """How the cost of a fit changes with the sampler, the model, the recording, n and k."""
 
 import tracemalloc
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -36,7 +37,7 @@ def _microseconds_a_sweep(y: Floats, **options: Any) -> float:
     return 1e6 * seconds / float(fit.values["total_sweeps"])
 
 
-def sweep_costs(rng: np.random.Generator, samples: int) -> None:
+def sweep_costs(scratch: Path, rng: np.random.Generator, samples: int) -> None:
     data = {n: paper_sample("heterogeneous", n, rng) for n in SIZES}
     rows = {}
     for name, method in CHAINS.items():
@@ -65,7 +66,7 @@ def sweep_costs(rng: np.random.Generator, samples: int) -> None:
     show("Microseconds a sweep of a whole fit, by n and true k", pd.DataFrame(by_k).T)
 
 
-def default_fits(rng: np.random.Generator, samples: int) -> None:
+def default_fits(scratch: Path, rng: np.random.Generator, samples: int) -> None:
     methods = CHAINS | {
         "rjmcmc, published moves": {"sampler": "rjmcmc", "moves": "richardson-green"},
         "fu-wang, k = 5": {"sampler": "fu-wang", "k": 5},
@@ -84,7 +85,7 @@ def default_fits(rng: np.random.Generator, samples: int) -> None:
     show("CPU seconds of exact, by n", pd.DataFrame({"exact": exact}).T)
 
 
-def memory(rng: np.random.Generator, samples: int) -> None:
+def memory(scratch: Path, rng: np.random.Generator, samples: int) -> None:
     def megabytes(n: int, draws: int) -> float:
         y = paper_sample("heterogeneous", n, rng)
         tracemalloc.start()

@@ -76,7 +76,7 @@ def unknown_k(y: Floats, seed: int, peers: list[str]) -> dict[str, float]:
     return row
 
 
-def beside_peers(rng: np.random.Generator, samples: int) -> None:
+def beside_peers(scratch: Path, rng: np.random.Generator, samples: int) -> None:
     peers = installed_peers()
     print(f"\nPeers found in R: {', '.join(_PACKAGES[peer] for peer in peers) or 'none'}")
     cases = [

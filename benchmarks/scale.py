@@ -1,19 +1,5 @@
-"""What the harness itself costs.
+"""What the harness itself costs. Each run is a fresh `mixstudy run`, timed with its start-up."""
 
-    python benchmarks/scale.py trivial [--fits 100000 1000000]
-    python benchmarks/scale.py real [--replicates 150]
-    python benchmarks/scale.py feed
-
-`trivial` runs fits that cost next to nothing, and so measures the driver and the store. `real`
-runs both samplers at their default settings on one worker and on two. Each run is a fresh
-`mixstudy run`, timed from outside with its start-up. `feed` times the driver's two costs,
-storing a fit with every variable and handling a task, and works out how many cores it can feed.
-Use an otherwise idle machine.
-"""
-
-import argparse
-import os
-import platform
 import resource
 import subprocess
 import sys
@@ -24,9 +10,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 import psutil
 
 import mixstudy
+from benchmarks.common import show
 from mixstudy.cube.results import Results
 from mixstudy.cube.variables import VARIABLES
 from mixstudy.cube.writer import adopt
@@ -38,7 +26,7 @@ from mixstudy.study.spec import read_study
 
 PLUGIN = "def fit(y, prior, rng):\n    return rng.dirichlet([1.0] * prior.k_max)\n"
 TRIVIAL = """\
-seed = 1
+seed = {seed}
 replicates = {replicates}
 priors.default.k_max = 10
 methods.trivial.callable = "trivial:fit"
@@ -46,9 +34,9 @@ methods.trivial.callable = "trivial:fit"
 n = [10, 20, 30, 40, 50]
 means = {{ a = [0, 2], b = [0, 4], c = [0, 2, 4], d = [0, 4, 8] }}
 """
-TRIVIAL_CELLS = 20
+TRIVIAL_CELLS, REAL_REPLICATES = 20, 100
 REAL = """\
-seed = 1
+seed = {seed}
 replicates = {replicates}
 methods.known_k.sampler = "gibbs"
 methods.rjmcmc.sampler = "rjmcmc"
@@ -86,9 +74,9 @@ def measure(*words):
     return Cost(time.perf_counter() - start, children_cpu() - cpu_before, own_cpu, peak / 1e6)
 
 
-def run(scratch, template, replicates, workers):
+def run(scratch, template, replicates, workers, seed):
     spec, folder = scratch / "study.toml", Path(tempfile.mkdtemp(dir=scratch))
-    spec.write_text(template.format(replicates=replicates))
+    spec.write_text(template.format(replicates=replicates, seed=seed))
     cost = measure("run", spec, "--out", folder, "--workers", workers)
     cube = mixstudy.load(folder)
     if not cube["status"].isin([1, 2]).all():
@@ -96,45 +84,46 @@ def run(scratch, template, replicates, workers):
     return cost, folder, cube
 
 
-def trivial(scratch, options):
+def trivial_fits(scratch, rng, samples):
+    """Fits that cost next to nothing, so that the driver and the store are what is measured."""
     (scratch / "trivial.py").write_text(PLUGIN)
-    print(
-        "| Fits | Seconds | Fits a second | Driver MB | Driver us a fit | Files | Disk MB ", end=""
-    )
-    print("| `summary` s | `summary` MB |\n" + "|---" * 9 + "|")
-    for wanted in options.fits:
-        cost, folder, cube = run(scratch, TRIVIAL, wanted // TRIVIAL_CELLS, workers=2)
-        fits = cube["status"].size
+    rows = {}
+    for fits in (100_000, 1_000_000):
+        cost, folder, _ = run(scratch, TRIVIAL, fits // TRIVIAL_CELLS, 2, rng.integers(10**6))
         sizes = [path.stat().st_size for path in folder.rglob("*") if path.is_file()]
         summary = measure("summary", folder)
-        print(
-            f"| {fits:,} | {cost.wall:.1f} | {fits / cost.wall:,.0f} | {cost.megabytes:.0f} "
-            f"| {1e6 * cost.own_cpu / fits:.0f} | {len(sizes):,} | {sum(sizes) / 1e6:.0f} "
-            f"| {summary.wall:.1f} | {summary.megabytes:.0f} |",
-            flush=True,
-        )
+        rows[f"{fits:,}"] = {
+            "seconds": cost.wall,
+            "fits a second": fits / cost.wall,
+            "driver MB": cost.megabytes,
+            "files": len(sizes),
+            "disk MB": sum(sizes) / 1e6,
+            "summary seconds": summary.wall,
+            "summary MB": summary.megabytes,
+        }
+    show("Trivial fits on two workers", pd.DataFrame(rows))
 
 
-def real(scratch, options):
-    run(scratch, REAL, 1, workers=1)  # compiles the kernels if they are not cached
-    print("| Workers | Fits | Seconds | Speed-up | Fits' CPU s | All CPU s | Harness adds ", end="")
-    print("| Driver's share |\n" + "|---" * 8 + "|")
-    walls = []
+def real_fits(scratch, rng, samples):
+    seed, rows = rng.integers(10**6), {}
+    run(scratch, REAL, 1, 1, seed)  # compiles the kernels if they are not cached
     for workers in (1, 2):
-        cost, _, cube = run(scratch, REAL, options.replicates, workers)
-        walls.append(cost.wall)
+        cost, _, cube = run(scratch, REAL, REAL_REPLICATES, workers, seed)
         fitting = float(cube["seconds"].sum())
-        print(
-            f"| {workers} | {cube['status'].size:,} | {cost.wall:.1f} | {walls[0] / cost.wall:.2f} "
-            f"| {fitting:.1f} | {cost.cpu:.1f} | {cost.cpu / fitting - 1:.1%} "
-            f"| {cost.own_cpu / fitting:.1%} |",
-            flush=True,
-        )
+        rows[workers] = {
+            "fits": cube["status"].size,
+            "seconds": cost.wall,
+            "speed-up": rows[1]["seconds"] / cost.wall if rows else 1,
+            "fits' CPU seconds": fitting,
+            "harness adds, %": 100 * (cost.cpu / fitting - 1),
+            "driver's share, %": 100 * cost.own_cpu / fitting,
+        }
+    show("Default gibbs and rjmcmc fits, by workers", pd.DataFrame(rows))
 
 
 def seconds_to_store_a_fit(scratch):
     """Random numbers in every variable: more than any sampler gives, and incompressible."""
-    (spec := scratch / "study.toml").write_text(REAL.format(replicates=25_000))
+    (spec := scratch / "study.toml").write_text(REAL.format(replicates=25_000, seed=1))
     state = extend(scratch, read_study(spec), {}, recompute=False)
     sizes, rng = state.manifest.sizes, np.random.default_rng(0)
     values = {
@@ -160,23 +149,10 @@ def seconds_for_a_task(tasks=500):
         return (time.process_time() - start) / tasks
 
 
-def feed(scratch, options):
+def feed(scratch, rng, samples):
     store, task = seconds_to_store_a_fit(scratch), seconds_for_a_task()
     rate = (1 - TASKS_A_SECOND * task) / store
-    print(f"Storing a fit takes {1e6 * store:.0f} us, and a task {1e3 * task:.1f} ms.")
+    print(f"\nStoring a fit takes {1e6 * store:.0f} us, and a task {1e3 * task:.1f} ms.")
     print(f"At {TASKS_A_SECOND} tasks a second, one driver takes in {rate:,.0f} fits a second:")
     for seconds in (0.01, 0.1):
         print(f"  {rate * seconds:,.0f} cores of fits that take {1e3 * seconds:.0f} ms")
-
-
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
-    parser.add_argument("part", choices=["trivial", "real", "feed"])
-    parser.add_argument("--fits", type=int, nargs="+", default=[100_000, 1_000_000])
-    parser.add_argument("--replicates", type=int, default=150)
-    options = parser.parse_args()
-    print(f"{os.cpu_count()} cores, {platform.machine()}, load {os.getloadavg()[0]:.2f} at start\n")
-    with tempfile.TemporaryDirectory() as scratch:
-        {"trivial": trivial, "real": real, "feed": feed}[options.part](Path(scratch), options)

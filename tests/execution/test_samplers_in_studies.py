@@ -1,11 +1,15 @@
 import json
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import ExitStack
 
 import numpy as np
 import pytest
+from filelock import FileLock
 
 import mixstudy
 from mixstudy import InputError
 from mixstudy.execution.replay import example
+from mixstudy.numerics.cache import cache_folder
 from mixstudy.samplers.settings import RjmcmcSettings
 from study_kit import assert_same_cube, run, small_spec
 
@@ -102,3 +106,13 @@ def test_replay_catches_a_fit_that_does_not_repeat(tmp_path):
     run(small_spec(replicates=1, methods={"m": {"callable": "study_plugins:unseeded"}}), tmp_path)
     with pytest.raises(InputError, match=r"(?s)gave p_k = .* but the cube has"):
         mixstudy.replay(tmp_path, means="two")
+
+
+def test_waiting_for_another_process_to_compile_is_off_the_time_limit(folder, tmp_path):
+    spec = small_spec(replicates=1, time_limit=2, methods={"known": SPEC["methods"]["known"]})
+    with ThreadPoolExecutor() as background, ExitStack() as held:
+        for lock in sorted(cache_folder().glob("*.lock")):
+            held.enter_context(FileLock(lock))
+        running = background.submit(run, spec, tmp_path)
+        wait([running], timeout=8)
+    assert running.result()["status"].isin([1, 2]).all()

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable
 from functools import wraps
-from threading import Lock, local
+from threading import local
 from time import thread_time
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core.compiler_lock import global_compiler_lock
 
 from mixstudy.numerics.cache import guarded_cache
 
@@ -14,7 +15,6 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 _OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
 _INNER = {**_OPTIONS, "no_cpython_wrapper": True, "_nrt": False}  # no reference counting
-_compiling = Lock()
 _this_thread = local()
 
 
@@ -45,7 +45,8 @@ def kernel(function: Function) -> Function:
         nonlocal compiled
         if compiled is None:
             before = working_seconds()
-            with _compiling:
+            # numba's own lock, so that a study keeps the wait off a fit's time limit.
+            with global_compiler_lock:
                 compiled = compiled or _load(function, arguments)
             _this_thread.loading = thread_time() - before
         return compiled(*arguments)
