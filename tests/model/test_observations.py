@@ -35,6 +35,10 @@ def test_the_resolution_is_found_before_the_logarithm():
     assert "rounded to 1" in observations.notes[0]
 
 
+def test_ties_taken_as_exact_are_noted():
+    assert "may then be improper" in observe([1, 1, 2], 0).notes[0]
+
+
 def test_values_at_or_past_a_limit_are_censored_there():
     observations = observe([-5, 0, 1.5, 3, 7], 0, censor_below=0, censor_above=3)
     assert observations.values.tolist() == [0, 0, 1.5, 3, 3]
@@ -78,6 +82,8 @@ def test_a_heap_at_an_end_is_named_unless_it_is_censored():
         ([1, 1e200], {}, "change the sample's units"),
         ([1, 0, 3], {"log": True}, "value 2 of the sample is 0, which has no logarithm"),
         ([1, 2], {"resolution": -1}, "must not be negative"),
+        ([1, 2], {"resolution": 1e40}, "far wider"),
+        ([1e15, 1e15 + 0.125], {"log": True, "resolution": 0}, "constant"),
         ([1, 2], {"censor_above": "3"}, "finite number"),
         ([1, 2], {"censor_below": 3, "censor_above": 0}, "must be less than"),
         ([1, 2], {"censored": [True, False]}, "-1, 0 or 1"),

@@ -8,7 +8,7 @@ import numpy as np
 
 from mixstudy.cube.variables import Status
 from mixstudy.fitting.result import Fit
-from mixstudy.metrics.measure import collapse_problems, measure, truth_values
+from mixstudy.metrics.measure import degeneracies, measure, truth_values
 from mixstudy.model.observations import Observations
 from mixstudy.model.prior import Prior
 from mixstudy.model.truth import Truth
@@ -39,7 +39,7 @@ def fit_observations(
     fit = Fit(job, posterior, truth, dict(posterior.values), posterior.problems)
     if posterior.draws is not None:
         fit.values = measure(fit.sampled, fit.values, known_k, truth)
-        fit.problems += tuple(collapse_problems(fit.sampled))
+        fit.problems += tuple(degeneracies(fit.sampled, fit.values))
     if truth is not None:
         fit.values |= truth_values(truth)
     fit.values |= {"k_known": known_k} if known_k else {"k_max": prior.k_max}

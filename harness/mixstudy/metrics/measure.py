@@ -15,6 +15,7 @@ from mixstudy.samplers.convergence import frequencies
 Values = dict[str, float | Floats]
 # Of the squared range. Densities lose their precision not far below it.
 _COLLAPSED_VARIANCE = 1e-22
+_NEGLIGIBLE = 0.01
 
 
 def truth_values(truth: Truth) -> Values:
@@ -48,11 +49,26 @@ def measure(sampled: Sampled, given: Values, known_k: int | None, truth: Truth |
     return values
 
 
-def collapse_problems(sampled: Sampled) -> list[str]:
-    narrowest = np.fmin.reduce(sampled.table.variance, axis=None)
-    if narrowest > _COLLAPSED_VARIANCE * sampled.job.units.scale**2:
-        return []
-    return [
-        "A component shrank to a point, so the deviance means nothing. If values repeat, the "
-        "posterior is improper: give their resolution."
-    ]
+def degeneracies(sampled: Sampled, values: Values) -> list[str]:
+    """Ways in which the model itself leaves DIC and WAIC without meaning."""
+    job = sampled.job
+    if (
+        np.fmin.reduce(sampled.table.variance, axis=None)
+        <= _COLLAPSED_VARIANCE * job.units.scale**2
+    ):
+        return [
+            "A component shrank to a point, so the deviance means nothing. If values repeat, the "
+            "posterior is improper: give their resolution."
+        ]
+    # With every value alone nothing holds the rate up, and the mean density is infinite.
+    rate, all_alone = (
+        job.prior.precision_rate,
+        np.asarray(values["p_filled"])[job.data.n - 1 :].sum(),
+    )
+    is_unbounded = not isinstance(rate, float) and rate.shape <= 0.5 and job.data.exact_blocks > 0
+    if is_unbounded and all_alone > _NEGLIGIBLE:
+        return [
+            "Every value can have a component to itself, so DIC and WAIC have no finite limit. "
+            "Keep k below the number of values."
+        ]
+    return []

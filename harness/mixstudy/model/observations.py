@@ -13,6 +13,11 @@ from mixstudy.model.resolution import find_heaps, find_resolution
 from mixstudy.numerics.arrays import Floats
 
 _ON_GRID = 1e-6  # of a step
+_COARSEST = 1000  # resolution, in ranges
+_TIES_NOTE = (
+    "Values repeat but are taken as exact. With a random precision rate the posterior may then be "
+    "improper, and results describe only its regular mode."
+)
 
 
 @dataclass(frozen=True)
@@ -67,6 +72,10 @@ def observe(
         resolution = find_resolution(measured)
         if resolution:
             notes.insert(0, f"Values repeat, so they are taken as rounded to {resolution:.12g}.")
+    elif resolution == 0 and len(np.unique(measured)) < len(measured):
+        notes.insert(0, _TIES_NOTE)
+    if resolution > _COARSEST * np.ptp(recorded):
+        raise InputError(f"resolution ({resolution:g}) is far wider than the whole sample")
     if resolution and len(measured):
         floor = -_threshold(-floor, -measured.min(), resolution)
         ceiling = _threshold(ceiling, measured.max(), resolution)
@@ -77,6 +86,7 @@ def observe(
     upper[side == 0] = np.minimum(measured + resolution / 2, ceiling)
     if log:
         recorded, lower, upper = _log(recorded), _log(lower), _log(upper)
+        _check_spread(recorded, log=False)
     return Observations(recorded, lower, upper, resolution, log, tuple(notes))
 
 

@@ -12,20 +12,23 @@ from mixstudy.model.observations import Observations
 from mixstudy.numerics.arrays import Floats
 from mixstudy.schema import Count, Positive, Real, Table, fold_keyword, unknown_name
 
+# Beyond these, chains stick or differences of log-gamma functions lose their digits.
+Shape = Annotated[Positive, Field(ge=1e-6, le=1e9)]
+
 
 class Poisson(Table):
     poisson: Positive
 
 
 class GammaHyperprior(Table):
-    shape: Positive
+    shape: Shape
     rate: Positive
 
 
 class RangeHyperprior(Table):
     """A gamma hyperprior whose rate is `rate_times_range_squared` / R^2."""
 
-    shape: Positive
+    shape: Shape
     rate_times_range_squared: Positive
 
 
@@ -81,10 +84,10 @@ class Prior(Table):
     variance: Annotated[Literal["separate", "common"], BeforeValidator(fold_keyword)]
     k_max: Annotated[Count, Field(le=MAX_K)]
     k_prior: KPrior = "uniform"
-    weight_concentration: Positive = 1.0
+    weight_concentration: Shape = 1.0
     mean_center: Real | None = None
     mean_sd: Positive | None = None
-    precision_shape: Positive
+    precision_shape: Shape
     precision_rate: PrecisionRate
 
     @model_validator(mode="before")

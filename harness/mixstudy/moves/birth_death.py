@@ -5,7 +5,7 @@ import math
 from mixstudy.model.mixture import SMALLEST_WEIGHT, bounded
 from mixstudy.model.standard_prior import StandardPrior
 from mixstudy.moves.chain import BIRTH, DEATH, Chain
-from mixstudy.moves.jump import Component, add, begin, judge, remove, turn
+from mixstudy.moves.jump import Component, add, begin, count_try, judge, remove
 from mixstudy.numerics.jit import inline, routine
 from mixstudy.numerics.variates import gamma, normal, uniform
 
@@ -143,10 +143,12 @@ def _propose_death(chain: Chain) -> float:
 
 @inline
 def birth_or_death(chain: Chain) -> None:
-    mixture, up, log_ratio = chain.mixture, chain.history.heading_up, math.nan
+    mixture, up, log_ratio = chain.mixture, chain.history.giving_birth, math.nan
     begin(mixture)
     if up and mixture.k < chain.prior.k_max:
         log_ratio = _propose_birth(chain)
     elif not up and mixture.k > chain.prior.k_min:
         log_ratio = _propose_death(chain)
-    turn(chain.history, BIRTH if up else DEATH, judge(chain, log_ratio))
+    accepted = judge(chain, log_ratio)
+    count_try(chain.history, BIRTH if up else DEATH, accepted)
+    chain.history.giving_birth = up == accepted

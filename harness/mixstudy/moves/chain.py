@@ -30,7 +30,10 @@ class Allocation(Record):
 
 class History(Record):
     sweeps: int
-    heading_up: bool  # whether the next jump tries to raise k
+    # Whether each pair of jumps next tries to raise k. If they shared this, an even number of
+    # rejections in every sweep would leave one of them always trying the same way.
+    splitting: bool
+    giving_birth: bool
     tried: Annotated[Ints, int, len(JUMPS)]
     accepted: Annotated[Ints, int, len(JUMPS)]
     order: Annotated[Ints, int, CAPACITY]  # of the means, after the last sweep

@@ -2,6 +2,9 @@
 
 The posterior is taken over unordered sets of components, where its density is k! times that of
 a labelled mixture. Allocations and a random precision rate are integrated out.
+
+Each pair of jumps keeps its direction until one is rejected, so that fewer are undone at once.
+This lifted chain (Gagnon and Doucet 2021) has the same posterior.
 """
 
 import math
@@ -132,13 +135,3 @@ def judge(chain: Chain, log_proposal_ratio: float) -> bool:
 def count_try(history: History, jump: int, accepted: bool) -> None:
     history.tried[jump] += 1
     history.accepted[jump] += accepted
-
-
-@inline
-def turn(history: History, jump: int, accepted: bool) -> None:
-    """k keeps its direction until a jump is rejected, so that fewer jumps are undone at once.
-
-    This lifted chain (Gagnon and Doucet 2021) has the same posterior.
-    """
-    count_try(history, jump, accepted)
-    history.heading_up = history.heading_up == accepted

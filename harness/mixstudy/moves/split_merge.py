@@ -4,7 +4,7 @@ import math
 
 from mixstudy.model.mixture import Mixture
 from mixstudy.moves.chain import MERGE, SPLIT, Chain
-from mixstudy.moves.jump import Component, add, begin, judge, remove, turn
+from mixstudy.moves.jump import Component, add, begin, count_try, judge, remove
 from mixstudy.moves.split_map import Shape, is_pair, jacobian, merge, split
 from mixstudy.numerics.jit import inline, routine
 from mixstudy.numerics.variates import Random, uniform, uniform_index
@@ -114,7 +114,7 @@ def _propose_merge(chain: Chain) -> tuple[Component, float, bool]:
 
 @inline
 def split_or_merge(chain: Chain) -> None:
-    mixture, up, log_ratio = chain.mixture, chain.history.heading_up, math.nan
+    mixture, up, log_ratio = chain.mixture, chain.history.splitting, math.nan
     begin(mixture)
     if up and mixture.k < chain.prior.k_max:
         parent = remove(mixture, uniform_index(chain.random, mixture.k))
@@ -122,7 +122,9 @@ def split_or_merge(chain: Chain) -> None:
     elif not up and mixture.k > chain.prior.k_min:
         parent, log_ratio, _ = _propose_merge(chain)
         add(mixture, parent)
-    turn(chain.history, SPLIT if up else MERGE, judge(chain, log_ratio))
+    accepted = judge(chain, log_ratio)
+    count_try(chain.history, SPLIT if up else MERGE, accepted)
+    chain.history.splitting = up == accepted
 
 
 @inline

@@ -48,8 +48,8 @@ def _rate_nodes(prior: StandardPrior, y: Floats) -> tuple[Floats, Floats]:
     gaps = np.diff(np.unique(y))
     typical = math.log(prior.rate_shape / prior.rate_rate)
     low = min(typical, 2 * math.log(gaps.min())) - _TAIL / min(prior.rate_shape, 1)
-    high = max(typical, 0) + math.log(4 + 2 * _TAIL / min(prior.rate_shape, prior.precision_shape))
     shape = prior.rate_shape + min(prior.k_max, len(y)) * prior.precision_shape
+    high = math.log(2 * (shape + _TAIL) / prior.rate_rate)
     logs = _grid(max(low, 10 - _LARGEST_LOG), high, shape)
     masses = _gamma_masses(logs, prior.rate_shape, math.log(prior.rate_rate))
     # Below the first node, only partitions that do not depend on the rate have any mass.
@@ -60,7 +60,8 @@ def _rate_nodes(prior: StandardPrior, y: Floats) -> tuple[Floats, Floats]:
 def _precision_nodes(prior: StandardPrior, log_rates: Floats, n: int) -> tuple[Floats, Floats]:
     """Logarithms of a precision, and their prior masses (precision, rate)."""
     shape, fullest = prior.precision_shape, prior.precision_shape + n / 2
-    low = min(math.log(shape) - log_rates.max(), -math.log(n)) - _TAIL / min(shape, 2)
+    widest = math.log(n * (1 + abs(prior.mean_center)) ** 2)  # a variance that reaches the prior
+    low = min(math.log(shape) - log_rates.max(), -widest) - _TAIL / min(shape, 2)
     logs = _grid(low, math.log(4 * fullest + 2 * _TAIL) - log_rates.min(), fullest)
     return logs, _gamma_masses(logs, shape, log_rates)
 

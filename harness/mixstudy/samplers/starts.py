@@ -7,6 +7,7 @@ import numpy as np
 
 from mixstudy.model.likelihood import evaluate, log_likelihood
 from mixstudy.model.mixture import set_component
+from mixstudy.model.standard_prior import log_prior
 from mixstudy.model.table import MixtureTable, read_mixture, write_mixture
 from mixstudy.moves.chain import Chain, on_data
 from mixstudy.moves.gibbs import gibbs_sweep
@@ -17,14 +18,14 @@ from mixstudy.samplers.job import Job
 
 _LANDMARKS = 500
 _TRIALS, _TRIAL_SWEEPS = 6, 20
-_LARGEST_K = 8
+_SPREAD_OF_K = 8
 _SMALLEST_PART, _GROWTH = 2000, 4
 _PART_EFFORT = 100_000  # sweeps, times the square root of the part's size
 _FALLBACK_VARIANCE = 0.01  # if the seeds sit on every value
 
 
 def start_chains(job: Job, chains: list[Chain], sweep: Callable[[Chain, int], None]) -> None:
-    """Put each chain at the best of several short runs from k-means++ seeds.
+    """Put each chain at the best of several short runs from k-means++ seeds and the prior.
 
     On a large sample a surplus component takes very long to go. There the chains start on a
     part of it, and follow the posterior as that part grows.
@@ -33,7 +34,7 @@ def start_chains(job: Job, chains: list[Chain], sweep: Callable[[Chain, int], No
     sizes = (job.data.n // _GROWTH**step for step in range(8, 0, -1))
     parts = [job.subsample(0, size) for size in sizes if size >= _SMALLEST_PART]
     # Chains of unknown k start from a spread of k, in a random rotation.
-    choices = np.clip(np.arange(2, _LARGEST_K + 1), prior.k_min, prior.k_max)
+    choices = range(prior.k_min, min(prior.k_min + _SPREAD_OF_K, prior.k_max + 1))
     turn = job.rng.random()
     for number, chain in enumerate(chains):
         k = choices[int((number + turn) / len(chains) * len(choices))]
@@ -73,15 +74,25 @@ def _seed(chain: Chain, points: Floats, distances: Floats, k: int) -> None:
         set_component(mixture, j, 1 / k, mixture.mean[j], variance)
 
 
+@inline
+def _move_to_prior(chain: Chain) -> None:
+    """A prior far from the data makes a second mode there, of wide components."""
+    mixture, center = chain.mixture, chain.prior.mean_center
+    for j in range(mixture.k):
+        set_component(mixture, j, mixture.weight[j], center, 1 + center * center)
+
+
 @kernel
 def _start(chain: Chain, points: Floats, distances: Floats, best: MixtureTable) -> None:
     highest = -np.inf
-    for trial in range(_TRIALS):
+    for trial in range(_TRIALS + 1):
         _seed(chain, points, distances, len(best.weight))
+        if trial == _TRIALS:
+            _move_to_prior(chain)
         evaluate(chain.data, chain.mixture, chain.rows)
         for _ in range(_TRIAL_SWEEPS):
             gibbs_sweep(chain)
-        reached = log_likelihood(chain.data, chain.mixture)
+        reached = log_likelihood(chain.data, chain.mixture) + log_prior(chain.prior, chain.mixture)
         if trial == 0 or reached > highest:
             highest = reached
             write_mixture(chain.mixture, best, 0, chain.data.units)

@@ -8,7 +8,7 @@ from scipy.special import logsumexp, softmax
 
 from mixstudy.model.table import MixtureTable
 from mixstudy.numerics.arrays import Floats, Ints
-from mixstudy.samplers.convergence import p_k_problems
+from mixstudy.samplers.convergence import MIN_EFFECTIVE_DRAWS, p_k_problems
 from mixstudy.samplers.fu_wang.adaptive import Tempering
 from mixstudy.samplers.fu_wang.cloud import Cloud, systematic
 from mixstudy.samplers.fu_wang.uniform import uniform_cloud
@@ -34,7 +34,8 @@ def sample(job: Job, settings: FuWangSettings) -> Posterior:
         return _resample(job, settings, _discretize(job, settings, settings.points))
     points = _default_points(job, settings)
     posterior = _resample(job, settings, _discretize(job, settings, points))
-    if posterior.problems and settings.discretization == "adaptive":
+    is_too_few = settings.draws < MIN_EFFECTIVE_DRAWS  # which more points would not mend
+    if posterior.problems and settings.discretization == "adaptive" and not is_too_few:
         return _resample(job, settings, _discretize(job, settings, _REPEAT_FACTOR * points))
     return posterior
 
@@ -100,6 +101,17 @@ def _resample(job: Job, settings: FuWangSettings, clouds: list[Cloud]) -> Poster
         problems.append(
             f"Contouring moves the mean deviance by {contoured - mean:.3g}, beyond its Monte Carlo "
             f"error of {error:.2g}; use more contours."
+        )
+    if settings.draws < MIN_EFFECTIVE_DRAWS:
+        problems.append(f"There are only {settings.draws} draws, under {MIN_EFFECTIVE_DRAWS}.")
+    prior = job.prior
+    if (
+        settings.discretization == "uniform"
+        and min(prior.weight_concentration, prior.precision_shape) < 1
+    ):
+        problems.append(
+            "Uniform points miss the tails of a prior whose weight_concentration or "
+            "precision_shape is under 1; use the adaptive discretization."
         )
     table = MixtureTable.empty(settings.draws, clouds[-1].k)
     for cloud, first, stop in zip(clouds, starts, starts[1:], strict=False):
