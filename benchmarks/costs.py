@@ -11,7 +11,7 @@ import mixstudy
 from benchmarks.common import cpu_timed, paper_sample, show
 from mixstudy.numerics.arrays import Floats
 
-SIZES = (50, 1000, 10_000, 100_000)
+SIZES = (50, 100, 1000, 10_000, 100_000)
 RECORDINGS: dict[str, dict[str, Any]] = {
     "exact": {"resolution": 0},
     "rounded to 0.5": {"resolution": 0.5},
@@ -41,7 +41,7 @@ def sweep_costs(scratch: Path, rng: np.random.Generator, samples: int) -> None:
     data = {n: paper_sample("heterogeneous", n, rng) for n in SIZES}
     rows = {}
     for name, method in CHAINS.items():
-        mixstudy.fit(data[50], **method, sweeps=10)  # loads the kernels
+        mixstudy.fit(data[10_000], **method, sweeps=10)  # loads the kernels
         for variance in ("separate", "common"):
             for recording, options in RECORDINGS.items():
                 given = method | options | {"prior": {"variance": variance}}
@@ -95,5 +95,5 @@ def memory(scratch: Path, rng: np.random.Generator, samples: int) -> None:
         return peak / 1e6
 
     megabytes(100, 100)  # loads the kernels
-    table = {draws: {n: megabytes(n, draws) for n in SIZES[1:]} for draws in (1000, 10_000)}
+    table = {draws: {n: megabytes(n, draws) for n in SIZES[2:]} for draws in (1000, 10_000)}
     show("Peak megabytes allocated by a known-k fit, by n and draws", pd.DataFrame(table))

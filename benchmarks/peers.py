@@ -14,10 +14,11 @@ import mixstudy
 from benchmarks.common import DESIGNS, cpu_timed, geometric_mean, paper_sample, show
 from mixstudy.numerics.arrays import Floats
 from mixstudy.samplers.convergence import effective_size
+from mixstudy.samplers.settings import DEFAULT_CHAINS
 
 # For each n, a peer's sweeps at a known k and at an unknown k, a tenth of them burn-in.
 PEER_SWEEPS = {100: (50_000, 200_000), 1000: (20_000, 80_000), 5000: (8000, 50_000)}
-_STUCK = 5.0  # a peer whose mean deviance is this far above ours is in a poor mode
+_STUCK = 5.0  # above our mean deviance
 _PACKAGES = {"nmix": "Nmix", "mixak": "mixAK"}
 
 
@@ -27,7 +28,14 @@ class PeerRun(NamedTuple):
 
     @property
     def effective(self) -> float:
-        return effective_size(self.trace[None])
+        """In as many pieces as mixstudy has chains, so that one estimator serves both alike."""
+        return effective_size(self.trace.reshape(DEFAULT_CHAINS, -1))
+
+    def is_stuck(self, mean_deviance: float) -> bool:
+        """Whether any piece of the run is in a poor mode."""
+        return bool(
+            self.trace.reshape(DEFAULT_CHAINS, -1).mean(axis=1).max() > mean_deviance + _STUCK
+        )
 
 
 def installed_peers() -> list[str]:
@@ -59,7 +67,7 @@ def known_k(y: Floats, seed: int, peers: list[str]) -> dict[str, float]:
     if runs:
         faster = min(runs.values(), key=lambda run: run.seconds)
         row["times faster"] = faster.seconds / sweeps / (seconds / ours)
-        if faster.trace.mean() < float(summary.mean_deviance) + _STUCK:
+        if not faster.is_stuck(float(summary.mean_deviance)):
             row["ESS a sweep, ratio"] = (
                 float(summary.ess_deviance) / ours / (faster.effective / sweeps)
             )
@@ -93,4 +101,6 @@ def beside_peers(scratch: Path, rng: np.random.Generator, samples: int) -> None:
         table.loc[("all", ""), :] = rows.agg(geometric_mean)
         if "times faster" in rows:
             table["worst sample"] = rows["times faster"].groupby(["n", "design"]).min()
+        if "ESS a sweep, ratio" in rows:
+            table["peer not stuck"] = rows["ESS a sweep, ratio"].groupby(["n", "design"]).count()
         show(f"{title}; geometric means of {samples} samples", table)

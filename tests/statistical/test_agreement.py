@@ -53,6 +53,17 @@ def test_rounded_and_censored_posteriors_match_plain_monte_carlo(variance):
     assert known.values["mean_deviance"] == pytest.approx(deviance[1], abs=0.15)
 
 
+def test_a_component_wholly_past_the_limit_is_as_plain_monte_carlo_finds_it():
+    y, recording = [-1, -0.3, 0.4] + [1.5] * 16, {"resolution": 0, "censor_above": 1.5}
+    rng, size = np.random.default_rng(1), 400_000
+    means = rng.normal(0, 2.5, (size, 2))
+    mixtures = rng.dirichlet([1, 1], size), means, 0.7 / rng.gamma(2, size=(size, 2))
+    logs = log_densities(observe(y[:4], **recording), *mixtures)
+    right = special.softmax(logs @ [1, 1, 1, 16]) @ means.max(axis=1)
+    fit = mixstudy.fit(y, k=2, prior=FIXED, **recording, sweeps=100_000)
+    assert fit.draws.component_mean.max("component").mean() == pytest.approx(right, abs=0.08)
+
+
 @pytest.mark.parametrize(
     "method", UNKNOWN_K, ids=lambda method: method.get("moves", method["sampler"])
 )

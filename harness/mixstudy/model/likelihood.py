@@ -77,6 +77,12 @@ def _log2_interval(data: Data, block: int, mixture: Mixture, j: int) -> Lanes:
     """log2(weight_j * probability / width), or without the width if censored."""
     center, side = standardize(data, block, mixture, j), load(data.fields, (SIDE, block))
     width = load(data.fields, (WIDTH, block)) * mixture.inverse_sd[j]
+    if not any_lane(absolute(side) < 1.0):  # all are censored
+        level = mixture.log2_peak[j] - intervals.LOG2_NORMAL_CONSTANT
+        log2_term: Lanes = (
+            intervals.log2_scaled_tail(center * side, 1 / mixture.inverse_sd[j]) + level
+        )
+        return log2_term
     narrow = _log2_point(data, block, mixture, j) + intervals.log2_flatness(center, width)
     is_wide = (absolute(side) > 0.0) | (intervals.wideness(center, width) > 1.0)
     if not any_lane(is_wide):

@@ -13,6 +13,7 @@ from mixstudy.numerics.jit import inline, routine
 from mixstudy.numerics.variates import normal, uniform, uniform_index
 
 _CHANCE, _ROAMS = 1 / 8, 2  # in each sweep
+_ENOUGH_TO_PIN = 16  # censored values
 _LOG_SMALLEST_STEP = math.log(1e-4)  # of the sample's range; the largest is the range
 
 
@@ -54,6 +55,6 @@ def nudge_if_coarsened(chain: Chain) -> None:
         return
     if uniform(chain.random) < _CHANCE:
         _nudge(chain)
-    if chain.data.censored:
+    if chain.data.censored >= _ENOUGH_TO_PIN:
         for _ in range(_ROAMS):
             _roam(chain)

@@ -51,6 +51,15 @@ def log2_probability(near: Lanes, width: Lanes) -> Lanes:
 
 
 @inline
+def log2_scaled_tail(near: Lanes, scale: float) -> Lanes:
+    """log2(scale * Q(near)), in half the time that an interval takes."""
+    log2_factor, tail = near * near * -_HALF_LOG2E, _scaled_tail(absolute(near))
+    in_tail = near >= 0.0
+    scaled = where(in_tail, tail, 1.0 - exp2(log2_factor) * tail) * scale
+    return log2(maximum(scaled, _TINY)) + where(in_tail, log2_factor, 0.0)
+
+
+@inline
 def wideness(center: Lanes, width: Lanes) -> Lanes:
     """Up to 1, `log2_flatness` is accurate; beyond it, `log2_probability` is."""
     return width * maximum(absolute(center) * 0.4, 4.0)

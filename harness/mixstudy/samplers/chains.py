@@ -24,8 +24,8 @@ from mixstudy.samplers.posterior import Posterior
 from mixstudy.samplers.settings import DEFAULT_CHAINS, ChainSettings
 from mixstudy.samplers.starts import start_chains
 
-# Default chains double in length until they pass and p(k) is this precise.
-P_K_GOAL = 0.02
+# Default chains double in length until they pass, and p(k) and the mean deviance are this precise.
+P_K_GOAL, DEVIANCE_GOAL = 0.02, 0.25
 # They do so at most this often; on a large sample, only while they visit fewer values than this.
 MAX_DOUBLINGS, _MOST_VALUES = 5, 4_000_000_000
 # Default chains shorten from this n on, down to the fewest sweeps.
@@ -179,11 +179,18 @@ class _Run:
         return rates
 
 
+def _is_precise(posterior: Posterior) -> bool:
+    assert posterior.deviance is not None
+    deviance_error = posterior.deviance.std() / math.sqrt(posterior.values["ess_deviance"])
+    p_k_error = total_error(posterior.values.get("p_k_se", 0))
+    return not (p_k_error > P_K_GOAL or deviance_error > DEVIANCE_GOAL)
+
+
 def run_chains(job: Job, settings: ChainSettings, advance: Advance) -> Posterior:
     run = _Run(job, settings, advance)
     posterior = run.posterior()
     for _ in range(MAX_DOUBLINGS if settings.sweeps is None else 0):
-        if not posterior.problems and total_error(posterior.values.get("p_k_se", 0)) < P_K_GOAL:
+        if not posterior.problems and _is_precise(posterior):
             break
         if 2 * run.sweeps_done * job.data.n > _MOST_VALUES:
             break
