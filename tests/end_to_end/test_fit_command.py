@@ -218,15 +218,12 @@ def test_a_far_outlier_gets_a_component_and_leaves_the_rest_alone(tmp_path):
     assert two["sd"].iloc[0] == pytest.approx(bulk.std(), rel=0.03)
 
 
-# On stamps, DIC's Monte Carlo error is 0.6, so that of a difference between two seeds is 0.8.
-@pytest.mark.parametrize(
-    ("name", "column", "tolerance"), [("stamps", "thickness_mm", 3), ("faithful", "waiting", 1)]
-)
-def test_rounded_samples_are_stable(shared, name, column, tolerance):
+@pytest.mark.parametrize(("name", "column"), [("stamps", "thickness_mm"), ("faithful", "waiting")])
+def test_rounded_samples_are_stable(shared, name, column):
     file = shared / "data" / f"{name}.csv"
     first, second = (fitted(file, "--column", column, "--seed", seed) for seed in (1, 2))
     assert first["status"] == second["status"] == 1
-    assert abs(first["dic"] - second["dic"]) < tolerance
+    assert abs(first["dic"] - second["dic"]) < 1
     assert total_variation(first["p_k"], second["p_k"]) < 0.08
 
 
