@@ -12,9 +12,9 @@ import pandas as pd
 
 import mixstudy
 from benchmarks.common import DESIGNS, cpu_timed, geometric_mean, paper_sample, show
+from mixstudy.methods.convergence import effective_size
+from mixstudy.methods.settings import DEFAULT_CHAINS
 from mixstudy.numerics.arrays import Floats
-from mixstudy.samplers.convergence import effective_size
-from mixstudy.samplers.settings import DEFAULT_CHAINS
 
 # For each n, a peer's sweeps at a known k and at an unknown k, a tenth of them burn-in.
 PEER_SWEEPS = {100: (50_000, 200_000), 1000: (20_000, 80_000), 5000: (8000, 50_000)}

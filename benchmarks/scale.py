@@ -15,14 +15,14 @@ import psutil
 
 import mixstudy
 from benchmarks.common import show
-from mixstudy.cube.results import Results
-from mixstudy.cube.variables import VARIABLES
-from mixstudy.cube.writer import adopt
+from mixstudy.design.spec import read_study
 from mixstudy.execution.backlog import MAX_BATCH, TASKS_A_SECOND, Backlog
 from mixstudy.execution.buffer import Buffer
-from mixstudy.execution.extension import extend
 from mixstudy.execution.pools import local_pool
-from mixstudy.study.spec import read_study
+from mixstudy.store.results import Results
+from mixstudy.store.writer import adopt
+from mixstudy.study.extension import extend
+from mixstudy.variables import VARIABLES
 
 PLUGIN = "def fit(y, prior, rng):\n    return rng.dirichlet([1.0] * prior.k_max)\n"
 TRIVIAL = """\

@@ -10,7 +10,7 @@ settings.load_profile("seeded")
 
 @pytest.fixture(scope="session")
 def shared():
-    """The folder of real samples and reference answers, which is not part of the project."""
+    """The folder of others' real samples, which are not part of the project."""
     folder = os.environ.get("MIXSTUDY_SHARED")
     if not folder:
         pytest.skip("set MIXSTUDY_SHARED to the folder of reference data")

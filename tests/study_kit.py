@@ -10,8 +10,8 @@ from pathlib import Path
 import xarray as xr
 
 import mixstudy
-from mixstudy.cube.manifest import MANIFEST
-from mixstudy.cube.reader import take_snapshot
+from mixstudy.store.manifest import MANIFEST
+from mixstudy.store.reader import take_snapshot
 
 GUESS = {"callable": "study_plugins:guess"}
 LOGGED = {"callable": "study_plugins:logged"}

@@ -4,14 +4,14 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from mixstudy.design.spec import Study as Study
     from mixstudy.errors import InputError as InputError
-    from mixstudy.execution.loading import load as load
-    from mixstudy.execution.replay import replay as replay
-    from mixstudy.execution.running import run as run
     from mixstudy.execution.stopping import RunStopped as RunStopped
     from mixstudy.fitting.api import fit as fit
     from mixstudy.fitting.result import Fit as Fit
-    from mixstudy.study.spec import Study as Study
+    from mixstudy.study.loading import load as load
+    from mixstudy.study.replay import replay as replay
+    from mixstudy.study.running import run as run
     from mixstudy_analysis import contrast as contrast
     from mixstudy_analysis import plot as plot
     from mixstudy_analysis import summarize as summarize
@@ -23,10 +23,10 @@ _HOMES = {
     "InputError": "mixstudy.errors",
     "fit": "mixstudy.fitting.api",
     "RunStopped": "mixstudy.execution.stopping",
-    "Study": "mixstudy.study.spec",
-    "load": "mixstudy.execution.loading",
-    "replay": "mixstudy.execution.replay",
-    "run": "mixstudy.execution.running",
+    "Study": "mixstudy.design.spec",
+    "load": "mixstudy.study.loading",
+    "replay": "mixstudy.study.replay",
+    "run": "mixstudy.study.running",
     "contrast": "mixstudy_analysis",
     "plot": "mixstudy_analysis",
     "summarize": "mixstudy_analysis",

@@ -6,8 +6,9 @@ import numpy as np
 import xarray as xr
 from scipy.stats import norm
 
-from mixstudy.cube.variables import DIMENSIONS, VARIABLES
 from mixstudy.model.prior import Prior
+from mixstudy.store.factors import DIMENSIONS
+from mixstudy.variables import VARIABLES
 from mixstudy_analysis import Example
 
 METHODS = {"known_k": {"sampler": "gibbs", "k": None}, "rjmcmc": {"sampler": "rjmcmc"}}

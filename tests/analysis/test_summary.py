@@ -8,7 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from analysis.synthetic import METHODS, blank_cube, fixed_k, put, random_cube, row
-from mixstudy.cube import variables
+from mixstudy import variables
+from mixstudy.store import factors
 from mixstudy_analysis import blocks, contrast, layout, summarize
 
 RJMCMC = {"rjmcmc": METHODS["rjmcmc"]}
@@ -35,7 +36,7 @@ def estimate_of(table, measure, **labels):
 
 
 def test_the_analysis_and_the_harness_agree_on_the_layout():
-    assert layout.DIMENSIONS == variables.DIMENSIONS
+    assert layout.DIMENSIONS == factors.DIMENSIONS
     for flag in variables.Status:
         assert getattr(layout, flag.name) == flag
 

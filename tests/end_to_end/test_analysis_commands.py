@@ -15,7 +15,7 @@ from typer.testing import CliRunner
 import mixstudy
 from analysis.synthetic import AWKWARD
 from mixstudy.cli import app
-from mixstudy.samplers.settings import RjmcmcSettings
+from mixstudy.methods.settings import RjmcmcSettings
 
 ROOT = Path(__file__).parents[2]
 SHORT = {"burn": 100, "sweeps": 300}

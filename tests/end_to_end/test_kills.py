@@ -12,7 +12,7 @@ import pytest
 import xarray as xr
 
 import mixstudy
-from mixstudy.execution.status import describe_status
+from mixstudy.study.status import describe_status
 from study_kit import (
     GUESS,
     LOGGED,

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from mixstudy.execution.extension import extend
-from mixstudy.study.spec import read_study
+from mixstudy.design.spec import read_study
+from mixstudy.study.extension import extend
 
 ROOT = Path(__file__).parents[2]
 STUDIES = sorted({spec.stem for spec in ROOT.glob("experiments/*.toml")} - {"quickstart"})

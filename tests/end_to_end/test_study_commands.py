@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import mixstudy
-from mixstudy.study.spec import read_study
+from mixstudy.design.spec import read_study
 from study_kit import GUESS, command, small_spec, write_toml
 
 DOCS = Path(__file__).parents[2] / "docs"

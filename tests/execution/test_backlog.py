@@ -2,9 +2,9 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mixstudy.cube.manifest import Manifest
-from mixstudy.cube.variables import FACTORS
 from mixstudy.execution.backlog import Backlog
+from mixstudy.store.factors import FACTORS
+from mixstudy.store.manifest import Manifest
 
 
 def layout(replicates, chunk):

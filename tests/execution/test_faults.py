@@ -7,8 +7,8 @@ import pytest
 
 import mixstudy
 from mixstudy import InputError, RunStopped, Study
-from mixstudy.execution.status import describe_status
-from mixstudy.study.cell import Cell
+from mixstudy.design.cell import Cell
+from mixstudy.study.status import describe_status
 from study_kit import GUESS, LOGGED, lines_in, run, small_spec
 
 TWO = {"two": [0, 4]}

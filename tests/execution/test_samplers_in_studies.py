@@ -8,9 +8,9 @@ from filelock import FileLock
 
 import mixstudy
 from mixstudy import InputError
-from mixstudy.execution.replay import example
+from mixstudy.methods.settings import RjmcmcSettings
 from mixstudy.numerics.cache import cache_folder
-from mixstudy.samplers.settings import RjmcmcSettings
+from mixstudy.study.replay import example
 from study_kit import assert_same_cube, run, small_spec
 
 SHORT = {"chains": 2, "burn": 50, "sweeps": 200}

@@ -4,9 +4,9 @@ from contextlib import closing
 import numpy as np
 
 from mixstudy import Study
-from mixstudy.execution.extension import extend, find_sources
 from mixstudy.execution.job import Job
 from mixstudy.execution.supervisor import Supervisor
+from mixstudy.study.extension import extend, find_sources
 from study_kit import GUESS, small_spec
 
 

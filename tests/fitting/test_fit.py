@@ -5,7 +5,7 @@ import xarray as xr
 from scipy import special, stats
 
 import mixstudy
-from mixstudy.cube.variables import VARIABLES
+from mixstudy.variables import VARIABLES
 from oracles import log_densities, log_terms, parameters, simulate
 
 Y = simulate(80, 1, [0, 5], [0.3, 0.7], [1, 1])[0]

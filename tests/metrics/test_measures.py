@@ -12,13 +12,13 @@ from scipy import integrate, optimize, special, stats
 
 import mixstudy
 from mixstudy.fitting.engine import fit_observations
+from mixstudy.methods.posterior import Draws, Posterior
+from mixstudy.methods.settings import RjmcmcSettings
 from mixstudy.metrics.assignment import Assignment, maximize
 from mixstudy.model.observations import observe
 from mixstudy.model.prior import Prior
 from mixstudy.model.truth import Truth
 from mixstudy.numerics.jit import kernel
-from mixstudy.samplers.posterior import Draws, Posterior
-from mixstudy.samplers.settings import RjmcmcSettings
 from oracles import HOMOGENEOUS, log_densities, log_terms, parameters, simulate
 
 PRIOR = Prior.model_validate("richardson-green")

@@ -9,7 +9,7 @@ import pytest
 PROGRAM = """
 import numpy as np
 from mixstudy.numerics import jit
-from mixstudy.samplers.fu_wang.uniform import _exp
+from mixstudy.methods.fu_wang.uniform import _exp
 
 compiled = jit._load(_exp.__wrapped__, (np.zeros((1, 1)),))
 assert compiled(np.zeros((1, 1)))[0, 0] == 1

@@ -6,6 +6,7 @@ from scipy import special
 
 import mixstudy
 from mixstudy.fitting.engine import fit_observations
+from mixstudy.methods.settings import parse_settings
 from mixstudy.model.likelihood import evaluate, log_likelihood
 from mixstudy.model.observations import observe
 from mixstudy.model.prior import Prior
@@ -13,7 +14,6 @@ from mixstudy.model.table import read_mixture
 from mixstudy.moves.chain import new_chain
 from mixstudy.moves.gibbs import gibbs_sweep
 from mixstudy.numerics.jit import kernel
-from mixstudy.samplers.settings import parse_settings
 from oracles import HOMOGENEOUS, log_densities, simulate, single, total_variation
 
 FIXED = {"k_max": 3, "mean_center": 0, "mean_sd": 2.5, "precision_shape": 2, "precision_rate": 0.7}

@@ -13,10 +13,10 @@ from typer.testing import CliRunner
 
 import mixstudy
 from mixstudy.cli import app
+from mixstudy.methods import job
 from mixstudy.model.data import WIDTH, pack
 from mixstudy.model.prior import Prior
 from mixstudy.model.standard_prior import standardize_prior
-from mixstudy.samplers import job
 from mixstudy.validation import suite
 
 

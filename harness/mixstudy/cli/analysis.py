@@ -79,7 +79,7 @@ def summary(
 
 def _replay_examples(folder: Path, cube: "xr.Dataset") -> "tuple[list[Example], list[str]]":
     """Samples for the figure of predictive densities, and a note on any that replay refuses."""
-    from mixstudy.execution.replay import example
+    from mixstudy.study.replay import example
     from mixstudy_analysis.examples import choose_examples
 
     examples, notes = [], []

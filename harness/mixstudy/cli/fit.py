@@ -71,9 +71,9 @@ def fit(
     draws: Annotated[int | None, _option("N", "fu-wang: draws to resample.")] = None,
 ) -> None:
     """Fit a normal mixture to a column of your own data."""
-    from mixstudy.realdata import options
-    from mixstudy.realdata.reading import Reading
-    from mixstudy.realdata.samples import blaming, read_samples
+    from mixstudy.readers import options
+    from mixstudy.readers.reading import Reading
+    from mixstudy.readers.samples import blaming, read_samples
 
     settings = {"chains": chains, "burn": burn, "sweeps": sweeps, "thin": thin, "draws": draws}
     settings |= {"points": points, "contours": contours}
@@ -96,15 +96,15 @@ def fit(
     for note in notes:
         print(note, file=sys.stderr)
 
-    from mixstudy.realdata import printing
-    from mixstudy.realdata.analysis import Request, analyse
+    from mixstudy.readers import printing
+    from mixstudy.readers.analysis import Request, analyse
 
     request = Request(*methods, stated_prior, seed, log, resolution, censor_below, censor_above)
     with blaming(file):
         for sample in samples:
             request.check(sample)
     if out:
-        from mixstudy.realdata.folder import check_folder, write_folder
+        from mixstudy.readers.folder import check_folder, write_folder
 
         check_folder(out, samples, file)
     analyses = [analyse(sample, request) for sample in samples]

@@ -9,9 +9,10 @@ from typing import Annotated, NoReturn
 import typer
 
 from mixstudy.cli.analysis import Folder, print_headline
-from mixstudy.cube.variables import FACTORS, Status
 from mixstudy.errors import InputError
 from mixstudy.execution.stopping import RunStopped, Terminated
+from mixstudy.store.factors import FACTORS
+from mixstudy.variables import Status
 
 SpecFile = Annotated[Path, typer.Argument(metavar="SPEC", help="The study's TOML file.")]
 Out = Annotated[
@@ -31,7 +32,7 @@ def init(
     """Write a commented spec to start from."""
     from importlib.resources import files
 
-    template = files("mixstudy.study").joinpath("template.toml").read_text(encoding="utf-8")
+    template = files("mixstudy.design").joinpath("template.toml").read_text(encoding="utf-8")
     if spec.exists():
         raise InputError(f"{spec} exists already; name another file")
     spec.parent.mkdir(parents=True, exist_ok=True)
@@ -48,9 +49,9 @@ def plan(
     recompute: Recompute = False,
 ) -> None:
     """Estimate a run's time, disk space and Monte Carlo error. Nothing is stored."""
-    from mixstudy.execution.extension import results_folder
-    from mixstudy.execution.planning import describe_plan
-    from mixstudy.study.spec import read_study
+    from mixstudy.design.spec import read_study
+    from mixstudy.study.extension import results_folder
+    from mixstudy.study.planning import describe_plan
 
     study = read_study(spec)
     print(describe_plan(study, results_folder(study, out), pilot, recompute))
@@ -80,8 +81,8 @@ def run(
     recompute: Recompute = False,
 ) -> None:
     """Run the fits of a study that its results folder lacks."""
-    from mixstudy.execution.extension import results_folder
-    from mixstudy.study.spec import read_study
+    from mixstudy.design.spec import read_study
+    from mixstudy.study.extension import results_folder
 
     study = read_study(spec)
     folder = results_folder(study, out)
@@ -96,7 +97,7 @@ def run(
     words = ["run", str(spec), *(f"--{k}={v}" for k, v in options.items() if v is not None)]
     words += ["--retry"] * retry + ["--recompute"] * recompute
     if submit:
-        from mixstudy.execution.running import submit_run
+        from mixstudy.study.running import submit_run
 
         if cluster is None or workers or scheduler:
             raise InputError("--submit needs --cluster, and neither --workers nor --scheduler")
@@ -110,7 +111,7 @@ def run(
         sys.exit(code)
 
     try:
-        from mixstudy.execution.running import run as run_study
+        from mixstudy.study.running import run as run_study
 
         cube = run_study(
             study, folder, scheduler, workers, cluster=cluster, wait=wait, retry=retry,
@@ -135,7 +136,7 @@ def status(
     every_failure: Annotated[bool, typer.Option("--all", help="List every failure.")] = False,
 ) -> None:
     """Count a study's fits by cell and status, and show why any failed."""
-    from mixstudy.execution.status import describe_status
+    from mixstudy.study.status import describe_status
 
     print(describe_status(folder, every_failure))
 
@@ -156,7 +157,7 @@ def replay(
     ] = None,
 ) -> None:
     """Compute one fit again, check it against the cube, and plot it."""
-    from mixstudy.execution.replay import show_replay
+    from mixstudy.study.replay import show_replay
 
     labels = (means, weights, variances, family, recording, n, prior, method)
     given = {key: label for key, label in zip(FACTORS, labels, strict=True) if label is not None}

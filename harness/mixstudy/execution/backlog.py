@@ -5,8 +5,8 @@ from collections import deque
 
 import numpy as np
 
-from mixstudy.cube.manifest import Manifest
 from mixstudy.numerics.arrays import Bools, Ints
+from mixstudy.store.manifest import Manifest
 
 MAX_BATCH = 5_000
 # One driver handles a few hundred tasks a second; this keeps it well under that.

@@ -2,10 +2,10 @@
 
 import time
 
-from mixstudy.cube.arrays import Arrays
-from mixstudy.cube.manifest import BLOCK_FITS
-from mixstudy.cube.results import Results
-from mixstudy.cube.writer import store
+from mixstudy.store.arrays import Arrays
+from mixstudy.store.manifest import BLOCK_FITS
+from mixstudy.store.results import Results
+from mixstudy.store.writer import store
 
 SHORTEST_WAIT, LONGEST_WAIT = 1.0, 10.0
 MAX_HELD_BYTES = 100_000_000

@@ -18,9 +18,9 @@ from unittest.mock import patch
 from dask.utils import parse_bytes
 from pydantic import BeforeValidator, Field
 
+from mixstudy.design.spec import read_toml
 from mixstudy.errors import InputError
 from mixstudy.schema import Count, Positive, Table, fold_keyword, plain_errors, unknown_name
-from mixstudy.study.spec import read_toml
 
 # Set by mixstudy, or long deprecated by dask-jobqueue.
 _RESERVED = {

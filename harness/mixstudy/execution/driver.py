@@ -17,8 +17,6 @@ from distributed import Future, KilledWorker
 from distributed.comm.core import CommClosedError
 
 import mixstudy
-from mixstudy.cube.results import Results
-from mixstudy.cube.variables import Status
 from mixstudy.execution.backlog import Backlog, batch_seconds
 from mixstudy.execution.job import Job, Outcome
 from mixstudy.execution.pools import Pool
@@ -26,6 +24,8 @@ from mixstudy.execution.stopping import RunStopped
 from mixstudy.execution.supervisor import failure
 from mixstudy.execution.tasks import end_run, name_worker, other_version, run_batch
 from mixstudy.numerics.arrays import Bools, Ints
+from mixstudy.store.results import Results
+from mixstudy.variables import Status
 
 BATCHES_A_THREAD = 2
 CENSUS_SECONDS = 1.0

@@ -16,17 +16,17 @@ from typing import Any, BinaryIO
 import numpy as np
 from numba.core import event
 
-from mixstudy.cube.manifest import BLOCK_FITS
-from mixstudy.cube.results import Results
-from mixstudy.cube.variables import Status
+from mixstudy.design.cell import Cell
+from mixstudy.design.seeds import simulation_version
+from mixstudy.design.sources import importable
 from mixstudy.errors import InputError
 from mixstudy.execution.job import Job, Notice, Outcome
+from mixstudy.methods.plugin import Plugin, describe
+from mixstudy.methods.settings import PluginCall
 from mixstudy.numerics.arrays import Ints
-from mixstudy.study.cell import Cell
-from mixstudy.study.methods import PluginCall
-from mixstudy.study.plugins import Plugin, describe
-from mixstudy.study.seeds import simulation_version
-from mixstudy.study.sources import importable
+from mixstudy.store.manifest import BLOCK_FITS
+from mixstudy.store.results import Results
+from mixstudy.variables import Status
 
 # Frees the memory on a long-lived cluster whose driver was killed.
 IDLE_SECONDS = 300

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from typing import NamedTuple
 
-from mixstudy.cube.manifest import Manifest
-from mixstudy.cube.results import Results
-from mixstudy.study.sources import Source
-from mixstudy.study.spec import Study
+from mixstudy.design.sources import Source
+from mixstudy.design.spec import Study
+from mixstudy.store.manifest import Manifest
+from mixstudy.store.results import Results
 
 
 @dataclass(frozen=True)

@@ -13,12 +13,12 @@ from typing import NamedTuple
 import numpy as np
 import psutil
 
-from mixstudy.cube.results import Results
-from mixstudy.cube.variables import Status
 from mixstudy.errors import InputError
 from mixstudy.execution.job import Notice, Outcome
 from mixstudy.execution.stopping import RunStopped
 from mixstudy.numerics.arrays import Ints
+from mixstudy.store.results import Results
+from mixstudy.variables import Status
 
 STARTUP_SECONDS = 600.0
 STARTUP_TRIES = 3

@@ -9,10 +9,10 @@ from numpy.typing import ArrayLike
 from mixstudy.errors import InputError
 from mixstudy.fitting.engine import fit_observations
 from mixstudy.fitting.result import Fit
+from mixstudy.methods.job import Progress, silent
+from mixstudy.methods.settings import parse_settings
 from mixstudy.model.observations import observe
 from mixstudy.model.prior import Prior
-from mixstudy.samplers.job import Progress, silent
-from mixstudy.samplers.settings import GibbsSettings, parse_settings
 from mixstudy.schema import plain_errors
 
 
@@ -58,7 +58,7 @@ def fit(
         method.check(len(observations), checked_prior, observations.coarsened)
     except ValueError as fault:
         raise InputError(str(fault)) from None
-    if isinstance(method, GibbsSettings) and k is None:
-        raise InputError("gibbs needs k, the number of components")
+    if method.needs_k and k is None:
+        raise InputError(f"{table['sampler']} needs k, the number of components")
     rng = np.random.default_rng(seed)
     return fit_observations(observations, method, checked_prior, rng, progress=progress)

@@ -6,16 +6,16 @@ from importlib import import_module
 
 import numpy as np
 
-from mixstudy.cube.variables import Status
 from mixstudy.fitting.result import Fit
+from mixstudy.methods.job import Job, Progress, silent
+from mixstudy.methods.posterior import Posterior
+from mixstudy.methods.settings import Settings
 from mixstudy.metrics.measure import degeneracies, measure, truth_values
 from mixstudy.model.observations import Observations
 from mixstudy.model.prior import Prior
 from mixstudy.model.truth import Truth
 from mixstudy.numerics.jit import working_seconds
-from mixstudy.samplers.job import Job, Progress, silent
-from mixstudy.samplers.posterior import Posterior
-from mixstudy.samplers.settings import Settings
+from mixstudy.variables import Status
 
 PlugIn = Callable[[Observations, Prior, np.random.Generator], Posterior]
 

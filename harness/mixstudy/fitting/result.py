@@ -8,7 +8,8 @@ import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike
 
-from mixstudy.cube.variables import VARIABLES
+from mixstudy.methods.job import Job
+from mixstudy.methods.posterior import Posterior
 from mixstudy.metrics.labels import PARAMETERS, relabel
 from mixstudy.metrics.predictive import evenly_spaced, log_predictive
 from mixstudy.metrics.sampled import Sampled
@@ -18,8 +19,7 @@ from mixstudy.model.prior import Prior
 from mixstudy.model.table import MixtureTable
 from mixstudy.model.truth import Truth
 from mixstudy.numerics.arrays import Floats
-from mixstudy.samplers.job import Job
-from mixstudy.samplers.posterior import Posterior
+from mixstudy.variables import VARIABLES
 
 _BAND_DRAWS = 1000
 _FAR = 1e30  # ranges from the sample; single precision ends soon after, and every density before

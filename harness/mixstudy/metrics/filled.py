@@ -2,13 +2,13 @@
 
 import numpy as np
 
+from mixstudy.methods.job import Job
 from mixstudy.model.likelihood import evaluate
 from mixstudy.model.table import MixtureTable, read_mixture
 from mixstudy.moves.allocate import allocate
 from mixstudy.moves.chain import Chain, new_chain
 from mixstudy.numerics.arrays import Floats
 from mixstudy.numerics.jit import kernel
-from mixstudy.samplers.job import Job
 
 _ALLOCATIONS = 20_000  # at least, over all draws
 

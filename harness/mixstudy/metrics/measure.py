@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from mixstudy.methods.convergence import frequencies
 from mixstudy.metrics import labels
 from mixstudy.metrics.criteria import criteria
 from mixstudy.metrics.filled import filled_posterior
@@ -10,7 +11,6 @@ from mixstudy.metrics.sampled import Sampled
 from mixstudy.metrics.scan import scan
 from mixstudy.model.truth import Truth
 from mixstudy.numerics.arrays import Floats
-from mixstudy.samplers.convergence import frequencies
 
 Values = dict[str, float | Floats]
 # Of the squared range. Densities lose their precision not far below it.

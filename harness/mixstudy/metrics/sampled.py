@@ -5,12 +5,12 @@ from functools import cached_property
 import numpy as np
 
 from mixstudy.errors import InputError
+from mixstudy.methods.job import Job, as_table
+from mixstudy.methods.posterior import Draws, Posterior
 from mixstudy.metrics.labels import in_order_of_means
 from mixstudy.model.densities import log_likelihoods, log_priors
 from mixstudy.model.table import MixtureTable
 from mixstudy.numerics.arrays import Floats, Ints
-from mixstudy.samplers.job import Job, as_table
-from mixstudy.samplers.posterior import Draws, Posterior
 
 
 def _with_k(table: MixtureTable, k: int) -> Ints:

@@ -16,7 +16,7 @@ from numba.core.registry import cpu_target
 from platformdirs import user_cache_path
 
 _PACKAGE = Path(__file__).parent.parent
-_KERNEL_PACKAGES = ("numerics", "model", "moves", "samplers", "metrics")
+_KERNEL_PACKAGES = ("numerics", "model", "moves", "methods", "metrics")
 
 
 def _digest(files: Iterable[Path], *facts: object) -> str:

@@ -1,1 +1,1 @@
-"""The spec, its scenarios and seeds, and one replicate."""
+"""What users do with a study: run, plan, replay and inspect it."""

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from scipy import stats
 
+from mixstudy.methods.posterior import Posterior
 from mixstudy.model.observations import Observations
 from mixstudy.model.prior import Prior
 from mixstudy.numerics.arrays import Floats
-from mixstudy.samplers.posterior import Posterior
 from mixstudy.validation.checks import KNOWN_K, METHODS, Verdict, compare, sample
 
 _SCALES = {"mean_center": 0.5, "mean_sd": 3.0}

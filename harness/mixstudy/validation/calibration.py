@@ -12,13 +12,13 @@ import numpy as np
 from scipy import stats
 
 from mixstudy.errors import InputError
+from mixstudy.methods.job import as_table
 from mixstudy.model.data import Units, pack
 from mixstudy.model.densities import log_likelihoods
 from mixstudy.model.observations import Observations, observe
 from mixstudy.model.prior import Prior
 from mixstudy.model.table import MixtureTable
 from mixstudy.numerics.arrays import Floats
-from mixstudy.samplers.job import as_table
 from mixstudy.validation.checks import METHODS, Method, Verdict, sample
 
 BINS = 10

@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import stats
 
+from mixstudy.methods.job import Job
+from mixstudy.methods.posterior import Posterior
+from mixstudy.methods.settings import parse_settings
 from mixstudy.model.observations import Observations
 from mixstudy.model.prior import Prior
 from mixstudy.numerics.arrays import Floats, Ints
-from mixstudy.samplers.job import Job
-from mixstudy.samplers.posterior import Posterior
-from mixstudy.samplers.settings import parse_settings
 
 # For one check. With about a hundred checks, a right sampler fails one run in a thousand.
 SIGNIFICANCE = 1e-5

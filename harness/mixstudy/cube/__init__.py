@@ -1,1 +1,0 @@
-"""The variables, declared once, and the store that holds them."""

@@ -1,0 +1,1 @@
+"""The spec, its scenarios and seeds, and one replicate."""

@@ -1,0 +1,131 @@
+"""Calling a user's own method, and checking what it returns."""
+
+import inspect
+from collections.abc import Mapping
+from copy import deepcopy
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+
+from mixstudy.errors import InputError
+from mixstudy.methods.posterior import Draws, Posterior
+from mixstudy.methods.settings import PluginCall
+from mixstudy.model.observations import Observations
+from mixstudy.model.prior import Prior
+from mixstudy.numerics.arrays import Floats
+from mixstudy.schema import unknown_name
+
+_PARAMETERS = ("weight", "mean", "variance")
+_PROBABILITIES = ("p_k", "p_filled")
+_BOUNDS = ("lower", "upper")
+_KEYS = [*_PARAMETERS, *_PROBABILITIES, "problems"]
+_SUM_TOLERANCE = 1e-5  # single precision passes
+
+
+class Plugin:
+    """A user's function, in the form that the fitting engine calls."""
+
+    def __init__(self, call: PluginCall) -> None:
+        module, _, name = call.callable.partition(":")
+        try:
+            self._function = getattr(import_module(module), name)
+            signature = inspect.signature(self._function)
+        except (Exception, SystemExit) as fault:
+            raise InputError(f"cannot load {call.callable}: {describe(fault)}") from None
+        self.known_k = call.k
+        self._keywords = call.keywords
+        self._bounds = [bound for bound in _BOUNDS if bound in signature.parameters]
+        try:
+            signature.bind("y", "prior", "rng", **dict.fromkeys(self._bounds), **self._keywords)
+        except TypeError as fault:
+            arguments = ", ".join(["y, prior, rng", *(f"{key}=..." for key in self._keywords)])
+            raise InputError(f"cannot call {call.callable}({arguments}): {fault}") from None
+
+    def __call__(
+        self, observations: Observations, prior: Prior, rng: np.random.Generator
+    ) -> Posterior:
+        # Copies, since the metrics read these arrays after a function that may sort them.
+        bounds = {bound: getattr(observations, bound).copy() for bound in self._bounds}
+        y, resolved = observations.values.copy(), prior.resolve(observations)
+        returned = self._function(y, resolved, rng, **bounds, **deepcopy(self._keywords))
+        return check_returned(returned, prior.k_max, self.known_k)
+
+
+def describe(fault: BaseException) -> str:
+    return f"{type(fault).__name__}: {fault}"[:1000].removesuffix(": ")
+
+
+def check_returned(returned: Any, k_max: int, known_k: int | None = None) -> Posterior:
+    """The posterior that a plug-in's return value stands for. Raises ValueError on a fault."""
+    if isinstance(returned, np.ndarray | list):
+        returned = {"p_k": returned}
+    if not isinstance(returned, Mapping):
+        raise ValueError(f"returned {type(returned).__name__}, not p(k) or a dict of results")
+    given = {str(key).removeprefix("component_"): returned[key] for key in returned}
+    for key in given:
+        if key not in _KEYS:
+            raise ValueError(f"returned an {unknown_name('key', key, _KEYS)}")
+    if known_k and "p_k" in given:
+        raise ValueError(f"returned p_k, though the spec gives it k = {known_k}")
+    values: dict[str, float | Floats] = {
+        name: _check_probabilities(name, given[name], known_k or k_max)
+        for name in _PROBABILITIES
+        if name in given
+    }
+    draws = _check_draws(given, k_max, known_k) if given.keys() & _PARAMETERS else None
+    if draws is None and "p_k" not in values:
+        raise ValueError("returned neither p_k nor draws of weight, mean and variance")
+    problems = given.get("problems", ())
+    problems = [problems] if isinstance(problems, str) else problems
+    return Posterior(draws, values, tuple(map(str, problems)))
+
+
+def _numbers(name: str, given: Any) -> Floats:
+    try:
+        return np.array(given, dtype=np.float64)
+    except (TypeError, ValueError):
+        raise ValueError(f"returned a {name} that is not a rectangular array of numbers") from None
+
+
+def _check_probabilities(name: str, given: Any, k_max: int) -> Floats:
+    probabilities = _numbers(name, given)
+    if probabilities.ndim != 1 or not 0 < probabilities.size <= k_max:
+        raise ValueError(
+            f"returned {name} of shape {probabilities.shape}; it should list the probabilities "
+            f"of k = 1, 2, ... up to at most k_max = {k_max}"
+        )
+    if not probabilities.min() >= 0:
+        raise ValueError(f"returned {name} with a negative or NaN entry")
+    if abs((total := float(probabilities.sum())) - 1) > _SUM_TOLERANCE:
+        raise ValueError(f"returned {name} that sums to {total:g}, not 1")
+    return probabilities / total
+
+
+def _check_draws(given: Mapping[str, Any], k_max: int, known_k: int | None) -> Draws:
+    if missing := [name for name in _PARAMETERS if name not in given]:
+        raise ValueError(f"returned draws with no {' or '.join(missing)}")
+    arrays = [_numbers(name, given[name]) for name in _PARAMETERS]
+    shapes = [array.shape for array in arrays]
+    if len(set(shapes)) > 1 or not 1 <= arrays[0].ndim <= 3 or not arrays[0].size:
+        raise ValueError(
+            f"returned weight, mean and variance of shapes {', '.join(map(str, shapes))}; they "
+            "should share one shape: (component), (draw, component) or (chain, draw, component)"
+        )
+    weight, mean, variance = (np.array(array, ndmin=3) for array in arrays)
+    present = ~np.isnan(weight)
+    k = present.sum(axis=-1, dtype=np.int64)
+    padded = np.arange(weight.shape[-1]) >= k[..., None]
+    if any((np.isnan(array) != padded).any() for array in (weight, mean, variance)):
+        raise ValueError("returned NaN in a draw; NaN may only pad all three arrays past its k")
+    if np.isinf(mean).any() or np.isinf(variance).any() or (variance <= 0).any():
+        raise ValueError("returned an infinite mean, or a variance that is not positive and finite")
+    totals = np.nansum(weight, axis=-1, keepdims=True)
+    if (weight < 0).any() or (np.abs(totals - 1) > _SUM_TOLERANCE).any():
+        raise ValueError("returned weights that are negative or do not sum to 1 in every draw")
+    if known_k and (k != known_k).any():
+        raise ValueError(f"returned draws with k other than the given {known_k}")
+    if (largest := int(k.max())) > (known_k or k_max):
+        raise ValueError(f"returned a draw with {largest} components, but k_max is {k_max}")
+    trimmed = (array[..., :largest].copy() for array in (weight / totals, mean, variance))
+    return Draws(k, *trimmed)

@@ -1,0 +1,49 @@
+"""Reversible jump MCMC (Richardson and Green 1997)."""
+
+from functools import partial
+
+from mixstudy.methods.chains import Stretch, record, run_chains
+from mixstudy.methods.job import Job
+from mixstudy.methods.posterior import Posterior
+from mixstudy.methods.settings import RjmcmcSettings
+from mixstudy.moves import richardson_green
+from mixstudy.moves.birth_death import birth_or_death
+from mixstudy.moves.chain import Chain
+from mixstudy.moves.gibbs import gibbs_sweep
+from mixstudy.moves.nudge import nudge_if_coarsened
+from mixstudy.moves.split_merge import split_or_merge
+from mixstudy.numerics.jit import kernel
+
+
+@kernel
+def _advance(splits: int, births: int, chain: Chain, stretch: Stretch) -> None:
+    for draw in range(stretch.first, stretch.stop):
+        for _ in range(stretch.thin):
+            for _ in range(splits):
+                split_or_merge(chain)
+            for _ in range(births):
+                birth_or_death(chain)
+            nudge_if_coarsened(chain)
+            gibbs_sweep(chain)
+        record(chain, stretch.trace, draw)
+
+
+@kernel
+def _advance_as_published(splits: int, births: int, chain: Chain, stretch: Stretch) -> None:
+    for draw in range(stretch.first, stretch.stop):
+        for _ in range(stretch.thin):
+            for _ in range(splits):
+                richardson_green.split_or_merge(chain)
+            for _ in range(births):
+                richardson_green.birth_or_death(chain)
+            gibbs_sweep(chain)
+        record(chain, stretch.trace, draw)
+
+
+def sample(job: Job, settings: RjmcmcSettings) -> Posterior:
+    advance, splits = (_advance, 3) if settings.moves == "tuned" else (_advance_as_published, 1)
+    tries = splits if settings.splits is None else settings.splits, settings.births
+    prior = job.standard_prior(None)
+    if prior.k_min == prior.k_max:  # there is nowhere to jump
+        tries = 0, 0
+    return run_chains(job, settings, partial(advance, *tries))

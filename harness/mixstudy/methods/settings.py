@@ -1,0 +1,168 @@
+"""Each sampler's settings, and the registry of samplers. Importing this compiles nothing."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, ClassVar, Literal, Self
+
+from pydantic import BeforeValidator, Field, JsonValue, model_validator
+
+from mixstudy.limits import MAX_EXACT_N, MAX_K, MAX_KEPT_COMPONENTS, MAX_POINTS
+from mixstudy.model.prior import Prior
+from mixstudy.schema import Count, Table, Whole, fold_keyword, unknown_name
+
+KnownK = Annotated[Count, Field(le=MAX_K)]
+Tries = Annotated[Whole, Field(ge=0, le=100)]
+DEFAULT_CHAINS = 4
+
+
+def _check_kept(mixtures: int, k: int, remedy: str) -> None:
+    if mixtures * k > MAX_KEPT_COMPONENTS:
+        raise ValueError(
+            f"{mixtures:,} mixtures of up to {k} components pass the limit of "
+            f"{MAX_KEPT_COMPONENTS:,} components held at once; {remedy}"
+        )
+
+
+class Settings(Table):
+    """How one method fits a sample. None stands for a default chosen from the sample."""
+
+    module: ClassVar[str]  # holds `sample(job, settings) -> Posterior`
+    version: ClassVar[int]  # raised whenever the sampler's numbers change
+    needs_k: ClassVar[bool] = False  # if so, a study that gives it none tells it the true k
+
+    @property
+    def known_k(self) -> int | None:
+        k: int | None = getattr(self, "k", None)
+        return k
+
+    def check(self, n: int, prior: Prior, coarsened: bool) -> None:
+        """Raise ValueError if these settings cannot fit n values, rounded or censored if so."""
+
+
+class ChainSettings(Settings):
+    usual_sweeps: ClassVar[int]  # the default for each chain, on a small sample
+
+    chains: Annotated[Count, Field(le=1024)] | None = None
+    burn: Annotated[Whole, Field(ge=0)] | None = None
+    sweeps: Count | None = None
+    thin: Count | None = None
+
+    def check(self, n: int, prior: Prior, coarsened: bool) -> None:
+        if self.thin is None:
+            return
+        if self.sweeps is not None and self.thin > self.sweeps:
+            raise ValueError(f"thin ({self.thin}) exceeds sweeps ({self.sweeps}): no draw is kept")
+        draws = (self.chains or DEFAULT_CHAINS) * ((self.sweeps or self.usual_sweeps) // self.thin)
+        _check_kept(draws, self.known_k or prior.k_max, "raise thin")
+
+
+class GibbsSettings(ChainSettings):
+    module = "mixstudy.methods.gibbs"
+    usual_sweeps = 25_000
+    needs_k = True
+    version = 1
+
+    sampler: Literal["gibbs"] = "gibbs"
+    k: KnownK | None = None
+    regroup: bool = True
+
+
+class RjmcmcSettings(ChainSettings):
+    module = "mixstudy.methods.rjmcmc"
+    usual_sweeps = 50_000
+    version = 1
+
+    sampler: Literal["rjmcmc"] = "rjmcmc"
+    moves: Annotated[Literal["tuned", "richardson-green"], BeforeValidator(fold_keyword)] = "tuned"
+    splits: Tries | None = None  # tries of split or merge in each sweep
+    births: Tries = 1  # tries of birth or death
+
+    @model_validator(mode="after")
+    def _needs_a_jump(self) -> Self:
+        if self.splits == self.births == 0:
+            raise ValueError("splits and births are both 0, so k could never move")
+        return self
+
+
+class TelescopingSettings(ChainSettings):
+    module = "mixstudy.methods.telescoping"
+    usual_sweeps = 200_000
+    version = 1
+
+    sampler: Literal["telescoping"] = "telescoping"
+
+
+class FuWangSettings(Settings):
+    module = "mixstudy.methods.fu_wang"
+    version = 1
+
+    sampler: Literal["fu-wang"] = "fu-wang"
+    k: KnownK | None = None  # None is unknown k, in a study too
+    discretization: Annotated[Literal["adaptive", "uniform"], BeforeValidator(fold_keyword)] = (
+        "adaptive"
+    )
+    points: Annotated[Whole, Field(ge=100, le=MAX_POINTS)] | None = None  # for each k
+    contours: Count | None = None
+    draws: Count = 3000
+
+    def check(self, n: int, prior: Prior, coarsened: bool) -> None:
+        largest_k = self.k or prior.k_max
+        _check_kept(self.draws, largest_k, "lower draws")
+        blocks = 1 if self.k else prior.k_max
+        if self.points is None:
+            return
+        if self.points * blocks > 2 * MAX_POINTS:
+            raise ValueError(f"points times k_max passes the limit of {2 * MAX_POINTS:,}")
+        if self.discretization == "adaptive":
+            _check_kept(self.points * blocks, largest_k, "lower points")
+
+
+class ExactSettings(Settings):
+    module = "mixstudy.methods.exact"
+    version = 1
+
+    sampler: Literal["exact"] = "exact"
+
+    def check(self, n: int, prior: Prior, coarsened: bool) -> None:
+        if n > MAX_EXACT_N:
+            raise ValueError(f"exact takes at most {MAX_EXACT_N} values, not {n}; use rjmcmc")
+        if coarsened:
+            raise ValueError(
+                "exact cannot fit rounded or censored values; use rjmcmc, or resolution = 0"
+            )
+
+
+class PluginCall(Table):
+    """A user's own function, and the keyword arguments that the spec gives it."""
+
+    needs_k: ClassVar[bool] = False
+
+    callable: str
+    k: KnownK | None = None
+    options: dict[str, JsonValue]
+
+    @property
+    def known_k(self) -> int | None:
+        return self.k
+
+    @property
+    def keywords(self) -> dict[str, Any]:
+        return self.options | self.model_dump(include={"k"}, exclude_none=True)
+
+
+SAMPLERS: dict[str, type[Settings]] = {
+    "gibbs": GibbsSettings,
+    "rjmcmc": RjmcmcSettings,
+    "telescoping": TelescopingSettings,
+    "fu-wang": FuWangSettings,
+    "exact": ExactSettings,
+}
+
+
+def parse_settings(given: Mapping[str, Any]) -> Settings:
+    """Validate a table that holds `sampler` and that sampler's settings."""
+    name = fold_keyword(given.get("sampler"))
+    if not isinstance(name, str) or name not in SAMPLERS:
+        raise ValueError(unknown_name("sampler", name, list(SAMPLERS)))
+    if "k" in given and "k" not in SAMPLERS[name].model_fields:
+        raise ValueError(f"{name} estimates k, so takes none; for a known k use gibbs or fu-wang")
+    return SAMPLERS[name].model_validate({**given, "sampler": name})

@@ -1,0 +1,64 @@
+"""Which of a table's columns the user means."""
+
+from collections.abc import Sequence
+
+from mixstudy.errors import InputError
+from mixstudy.readers.numbers import is_number
+from mixstudy.readers.reading import HEAD_ROWS, MISSING, Reading, Source, folded
+
+_MOST_CHOICES = 30
+
+
+def label(source: Source, position: int) -> str:
+    name = source.names[position]
+    return (
+        name if name and source.names.count(name) == 1 else f"{name} column {position + 1}".strip()
+    )
+
+
+def _choices(source: Source, positions: Sequence[int]) -> str:
+    names = [repr(source.names[at]) if source.names[at] else str(at + 1) for at in positions]
+    more = [f"and {len(names) - _MOST_CHOICES} more"] * (len(names) > _MOST_CHOICES)
+    return ", ".join(names[:_MOST_CHOICES] + more)
+
+
+def _candidates(source: Source) -> list[int]:
+    """Columns that hold a number, or may further down. An unnamed first one numbers the rows."""
+    found = []
+    for position, name in enumerate(source.names):
+        cells = [row.at(position) for row in source.head]
+        unseen = name and 2 * len(cells) > HEAD_ROWS and MISSING.issuperset(cells)
+        if unseen or any(map(is_number, cells)):
+            found.append(position)
+    named = [position for position in found if source.names[position]]
+    return named if named and all(source.names[at] for at in found[1:]) else found
+
+
+def locate(source: Source, wanted: str) -> int:
+    """By exact name, else by name in any case, else by position from 1."""
+    exact = [at for at, name in enumerate(source.names) if name == wanted]
+    found = exact or [at for at, name in enumerate(source.names) if folded(name) == folded(wanted)]
+    if len(found) > 1:
+        positions = " or ".join(str(position + 1) for position in found)
+        raise InputError(f"several columns are named {wanted!r}; give a position: {positions}")
+    if found:
+        return found[0]
+    if wanted.isdecimal() and 1 <= int(wanted) <= len(source.names):
+        return int(wanted) - 1
+    raise InputError(
+        f"no column {wanted!r}; choose from {_choices(source, range(len(source.names)))}"
+    )
+
+
+def choose(source: Source, reading: Reading) -> list[int]:
+    if reading.columns:
+        return list(dict.fromkeys(locate(source, wanted) for wanted in reading.columns))
+    found = _candidates(source)
+    if not found:
+        raise InputError("no column holds numbers")
+    if len(found) > 1 and not reading.stack:
+        raise InputError(
+            f"several columns hold numbers: {_choices(source, found)}; choose with --column, "
+            "or give --stack if together they are one sample"
+        )
+    return found

@@ -1,0 +1,169 @@
+"""The folder that `--out` fills. It replaces an earlier fit's files there, and no others."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import pandas as pd
+import xarray as xr
+
+import mixstudy
+from mixstudy.errors import InputError
+from mixstudy.readers import printing, tables
+from mixstudy.readers.analysis import Analysis
+from mixstudy.readers.figures import all_figures
+from mixstudy.readers.samples import Sample
+from mixstudy_analysis.csvfile import write_csv
+from mixstudy_analysis.tables.contents import Table
+from mixstudy_analysis.tables.formats import as_latex, as_markdown
+from mixstudy_analysis.theme import save, theme
+
+FORMAT_VERSION = 1
+_INDEX = "fit.json"  # lists the files written, so that the next fit knows which are its to replace
+_OWN = ("summary.txt", "summary.json", "classification.csv", "draws*.nc", "tables", "figures")
+
+
+def _subfolders(samples: Sequence[Sample]) -> list[str]:
+    """One for each of several samples, named safely for any file system."""
+    if len(samples) == 1:
+        return [""]
+    names = [re.sub(r"[^A-Za-z0-9]+", "_", sample.name)[:60].strip("_") for sample in samples]
+    lowered = [name.lower() for name in names]
+    reserved = re.compile(r"|tables|figures|con|prn|aux|nul|(com|lpt)\d")
+    if len(set(lowered)) < len(names) or any(map(reserved.fullmatch, lowered)):
+        return [f"{number}_{name}".strip("_") for number, name in enumerate(names, 1)]
+    return names
+
+
+def _earlier_files(folder: Path) -> set[Path]:
+    if not (index := folder / _INDEX).exists():
+        return set()
+    try:
+        listed = {folder / name for name in json.loads(index.read_bytes())["files"]}
+    except (ValueError, KeyError, TypeError):
+        raise InputError(f"{index} was not written by mixstudy; choose another --out") from None
+    return {file for file in listed if file.parent.resolve().is_relative_to(folder.resolve())}
+
+
+def _files(place: Path) -> list[Path]:
+    return sorted(file for file in (place, *place.rglob("*")) if file.is_file())
+
+
+def check_folder(folder: Path, samples: Sequence[Sample], source: Path) -> None:
+    """Refuse, before any sampling, a folder where writing would fail or lose somebody's file."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        TemporaryDirectory(dir=folder).cleanup()
+    except OSError as fault:
+        raise InputError(f"--out {folder}: {fault.strerror}") from None
+    earlier = _earlier_files(folder)
+    if any(file.resolve() == source.resolve() for file in earlier):
+        raise InputError(f"{source} would be replaced; choose another --out")
+    for pattern in (*_OWN, *filter(None, _subfolders(samples))):
+        for file in (file for place in folder.glob(pattern) for file in _files(place)):
+            if file not in earlier and not file.name.startswith("."):
+                raise InputError(
+                    f"{file} is not from an earlier fit; move it, or choose another --out"
+                )
+
+
+def _write_table(folder: Path, table: Table, numbers: pd.DataFrame) -> None:
+    folder.mkdir(exist_ok=True)
+    write_csv(numbers, folder / f"{table.name}.csv")
+    (folder / f"{table.name}.md").write_text(as_markdown(table), encoding="utf-8")
+    (folder / f"{table.name}.tex").write_text(as_latex(table), encoding="utf-8")
+
+
+def _tables(analysis: Analysis) -> Iterator[tuple[Table, pd.DataFrame]]:
+    yield tables.k_table(analysis), analysis.k_table
+    if not analysis.has_draws:
+        return
+    for k in analysis.components:
+        yield tables.component_table(analysis, k), analysis.estimates[analysis.estimates["k"] == k]
+    yield tables.best_point_table(analysis, list(analysis.components)), analysis.best_points
+    if not analysis.geometric_means.empty:
+        yield tables.geometric_table(analysis.geometric_means), analysis.geometric_means
+    yield tables.class_table(analysis), tables.class_counts(analysis)
+    if analysis.known_k:
+        yield tables.comparison_table(analysis), analysis.comparison
+
+
+def _write_draws(file: Path, posterior: xr.Dataset, analysis: Analysis) -> None:
+    """As netCDF with the groups of ArviZ's InferenceData schema."""
+    observations = analysis.fit.observations
+    observed = xr.Dataset(
+        {"y": ("observation", observations.values)}
+        | {end: ("observation", getattr(observations, end)) for end in ("lower", "upper")},
+        coords={"row": ("observation", analysis.sample.rows)},
+    )
+    made_by = {"inference_library": "mixstudy", "inference_library_version": mixstudy.__version__}
+    groups = {"posterior": posterior.assign_attrs(made_by), "observed_data": observed}
+    encoding = {
+        f"/{name}": {variable: {"zlib": True, "complevel": 1} for variable in group.data_vars}
+        for name, group in groups.items()
+    }
+    xr.DataTree.from_dict(groups).to_netcdf(file, engine="h5netcdf", encoding=encoding)
+
+
+def _in_chains(relabelled: xr.Dataset, chains: int) -> xr.Dataset:
+    shape = (chains, -1, relabelled.sizes["component"])
+    dimensions = ("chain", "draw", "component")
+    dataset = xr.Dataset(
+        {name: (dimensions, part.to_numpy().reshape(shape)) for name, part in relabelled.items()},
+        coords={"component": relabelled["component"]},
+    )
+    return dataset.assign_coords({name: range(dataset.sizes[name]) for name in dimensions[:2]})
+
+
+def _write_analysis(folder: Path, analysis: Analysis) -> None:
+    folder.mkdir(exist_ok=True)
+    for table, numbers in _tables(analysis):
+        _write_table(folder / "tables", table, numbers)
+    with theme():
+        for name, chart in all_figures(analysis):
+            save(chart, folder / "figures", name)
+    if not analysis.has_draws:
+        return
+    classified = analysis.classification
+    kept = {
+        f"input_{name}" if name in classified else name: cells
+        for name, cells in analysis.sample.kept.items()
+    }
+    write_csv(pd.concat([classified, pd.DataFrame(kept)], axis=1), folder / "classification.csv")
+    draws = analysis.fit.draws
+    _write_draws(folder / "draws.nc", draws, analysis)
+    for k, relabelled in analysis.components.items():
+        # Chains that visit several k spend unequal times at each, so they are joined into one.
+        chains = draws.sizes["chain"] if (draws["k"] == k).all() else 1
+        _write_draws(folder / f"draws_k{k}.nc", _in_chains(relabelled, chains), analysis)
+
+
+def _write_all(folder: Path, analyses: Sequence[Analysis]) -> None:
+    for name, text in (("txt", printing.as_text(analyses)), ("json", printing.as_json(analyses))):
+        (folder / f"summary.{name}").write_text(f"{text}\n", encoding="utf-8")
+    for name, analysis in zip(_subfolders([a.sample for a in analyses]), analyses, strict=True):
+        _write_analysis(folder / name, analysis)
+    if (means := printing.across_samples(analyses)) is not None:
+        _write_table(folder / "tables", tables.geometric_table(means), means)
+
+
+def write_folder(folder: Path, analyses: Sequence[Analysis], source: Path) -> None:
+    """Earlier results stay whole until the new ones are all written."""
+    with TemporaryDirectory(dir=folder, prefix=".writing-") as name:
+        staging = Path(name)
+        _write_all(staging, analyses)
+        files = [file.relative_to(staging) for file in _files(staging)]
+        for file in _earlier_files(folder):
+            file.unlink(missing_ok=True)
+        index = {
+            "format_version": FORMAT_VERSION,
+            "mixstudy": mixstudy.__version__,
+            "source": str(source),
+            "files": [file.as_posix() for file in files],
+        }
+        (folder / _INDEX).write_text(json.dumps(index, indent=1), encoding="utf-8")
+        for file in files:
+            (folder / file).parent.mkdir(parents=True, exist_ok=True)
+            (staging / file).replace(folder / file)

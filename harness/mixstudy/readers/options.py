@@ -1,0 +1,78 @@
+"""The command's options that need more than a type: k, the prior and the samplers' settings."""
+
+import codecs
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from mixstudy.errors import InputError
+from mixstudy.limits import MAX_K
+from mixstudy.methods.settings import Settings, parse_settings
+from mixstudy.model.prior import Prior
+from mixstudy.schema import fold_keyword, plain_errors
+
+_MARKS = {".": ".", "point": ".", ",": ",", "comma": ","}
+
+
+def parse_k(text: str) -> list[int]:
+    """Such as 3, 1-7 or 2,3,5."""
+    chosen: set[int] = set()
+    for part in text.split(","):
+        match = re.fullmatch(r"\s*([0-9]{1,9})\s*(?:(?:-|:|\.\.|\u2013)\s*([0-9]{1,9})\s*)?", part)
+        first, last = (int(match[1]), int(match[2] or match[1])) if match else (0, 0)
+        if not 1 <= first <= last <= MAX_K:
+            raise InputError(
+                f"--k takes numbers from 1 to {MAX_K}, such as 3, 1-7 or 2,3,5, not {text!r}"
+            )
+        chosen.update(range(first, last + 1))
+    return sorted(chosen)
+
+
+def _settings(table: Mapping[str, Any]) -> Settings:
+    try:
+        with plain_errors():
+            return parse_settings({key: value for key, value in table.items() if value is not None})
+    except ValueError as fault:
+        raise InputError(str(fault)) from None
+
+
+def parse_methods(
+    sampler: str | None, k: str | None, settings: Mapping[str, Any]
+) -> tuple[Settings, list[Settings]]:
+    """The main fit's settings, and those of the known-k fits that a range of k sets beside it."""
+    sampler, chosen = fold_keyword(sampler), [] if k is None else parse_k(k)
+    if len(chosen) == 1:
+        return _settings({"sampler": sampler or "gibbs", "k": chosen[0], **settings}), []
+    if sampler == "gibbs" and not chosen:
+        raise InputError("gibbs needs --k, the number of components")
+    if sampler == "exact" and chosen:
+        raise InputError("exact gives no DIC to compare; drop --k, or choose another sampler")
+    main = _settings({"sampler": "rjmcmc" if sampler in (None, "gibbs") else sampler, **settings})
+    known = "fu-wang" if sampler == "fu-wang" else "gibbs"
+    return main, [_settings({"sampler": known, "k": each, **settings}) for each in chosen]
+
+
+def parse_prior(prior: str, k_max: int | None) -> Prior:
+    """A preset's name, or a TOML file that holds a prior's keys."""
+    table: dict[str, Any] = {"preset": prior}
+    if prior.lower().endswith(".toml"):
+        from mixstudy.design.spec import read_toml
+
+        table = read_toml(Path(prior))
+    with plain_errors("prior"):
+        return Prior.model_validate(table if k_max is None else table | {"k_max": k_max})
+
+
+def parse_decimal(decimal: str | None) -> str | None:
+    if decimal is not None and decimal.lower() not in _MARKS:
+        raise InputError(f"--decimal takes point or comma, not {decimal!r}")
+    return decimal and _MARKS[decimal.lower()]
+
+
+def parse_encoding(encoding: str) -> str:
+    try:
+        "".encode(encoding)
+    except (LookupError, UnicodeError):
+        raise InputError(f"--encoding: no text encoding is called {encoding!r}") from None
+    return "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding

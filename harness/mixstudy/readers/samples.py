@@ -1,0 +1,141 @@
+"""From a file to samples whose every value knows its row."""
+
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from mixstudy.errors import InputError
+from mixstudy.numerics.arrays import Floats, Ints
+from mixstudy.readers.columns import choose, label, locate
+from mixstudy.readers.formats import open_source
+from mixstudy.readers.numbers import OTHER_MARK, decimal_mark, parse
+from mixstudy.readers.reading import MISSING, Cell, Reading, Source, as_written, folded
+
+_FEWEST_SUMMED = 8  # the last of fewer values can equal the others' sum by chance
+
+
+@dataclass(frozen=True)
+class Sample:
+    name: str
+    values: Floats  # as recorded; a censored one at its limit
+    sides: Ints  # -1 for "below this value", 1 for "above it", else 0
+    rows: Ints
+    dropped: int  # cells that were empty or marked as missing
+    kept: dict[str, list[str]]  # other columns, at each value's row
+    columns: list[str] | None = None  # of each value, if several were stacked
+
+
+@contextmanager
+def blaming(place: object, link: str = ": ") -> Iterator[None]:
+    try:
+        yield
+    except InputError as fault:
+        raise InputError(f"{place}{link}{fault}") from None
+
+
+def _not_a_number(cell: str, row: int, count: int, mark: str) -> InputError:
+    if parse(cell, OTHER_MARK[mark]):
+        return InputError(
+            f"row {row}: {cell!r} does not fit the decimal mark {mark!r}; use one mark throughout"
+        )
+    shown = cell if len(cell) <= 40 else f"{cell[:40]}..."
+    among = f" (the first of {count:,} such cells)" if count > 1 else ""
+    return InputError(
+        f"row {row}: {shown!r} is not a number{among}. Drop such cells with --missing {shown!r}, "
+        f'or this row with --skip-row {row}. If it means "below the detection limit", give '
+        f"--nondetect {shown!r} with --censor-below LIMIT"
+    )
+
+
+def _parse_column(
+    cells: list[Cell], rows: list[int], mark: str, reading: Reading, limit: float | None
+) -> tuple[Floats, Ints]:
+    """Each row's value and side, with NaN for a missing one."""
+    words = {folded(word): (math.nan, 0) for word in reading.missing}
+    if limit is not None:
+        words |= {folded(word): (limit, -1) for word in reading.nondetect}
+    # A code such as -999 is the same code when it is written -999.0.
+    codes = {code: meaning for word, meaning in words.items() if (code := parse(word, "."))}
+    values, sides, unread = np.full(len(cells), np.nan), np.zeros(len(cells), np.int64), []
+    for at, cell in enumerate(cells):
+        if number := parse(cell, mark):
+            values[at], sides[at] = codes.get(number, number)
+        elif meaning := words.get(folded(cell)):
+            values[at], sides[at] = meaning
+        elif cell not in MISSING:
+            unread.append(at)
+    if unread:
+        raise _not_a_number(str(cells[unread[0]]), rows[unread[0]], len(unread), mark)
+    if len(infinite := np.flatnonzero(np.isinf(values))):
+        row = rows[infinite[0]]
+        raise InputError(f"row {row}: the value is infinite; leave it out with --skip-row {row}")
+    return values, sides
+
+
+def _refuse_total(values: Floats, rows: list[int]) -> None:
+    present = np.flatnonzero(~np.isnan(values))
+    if len(present) <= _FEWEST_SUMMED:
+        return
+    others, last = values[present[:-1]], values[present[-1]]
+    if abs(last) > 2 * np.abs(others).max() and math.isclose(last, others.sum(), rel_tol=1e-5):
+        row = rows[present[-1]]
+        raise InputError(
+            f"row {row}: {last:g} is the sum of the values above it; leave it out with "
+            f"--skip-row {row}, or move it up if it is a measurement"
+        )
+
+
+def _read_column(
+    source: Source, cells: list[Cell], rows: list[int], reading: Reading, limit: float | None
+) -> tuple[Floats, Ints]:
+    nearby = (cell for row in source.head for cell in row.cells)
+    mark = reading.decimal or decimal_mark(cells, rows, nearby, source.separator)
+    values, sides = _parse_column(cells, rows, mark, reading, limit)
+    _refuse_total(values, rows)
+    return values, sides
+
+
+def _sample(
+    names: Sequence[str],
+    parsed: Sequence[tuple[Floats, Ints]],
+    rows: list[int],
+    kept: dict[str, list[Cell]],
+) -> Sample:
+    """One column, or several in reading order."""
+    values, sides = (np.stack(arrays, axis=1) for arrays in zip(*parsed, strict=True))
+    place = at_row, at_column = np.nonzero(~np.isnan(values))
+    return Sample(
+        name=names[0] if len(names) == 1 else "values",
+        values=values[place],
+        sides=sides[place],
+        rows=np.array(rows, np.int64)[at_row],
+        dropped=values.size - len(at_row),
+        kept={name: [as_written(cells[at]) for at in at_row] for name, cells in kept.items()},
+        columns=[names[int(at)] for at in at_column] if len(names) > 1 else None,
+    )
+
+
+def read_samples(
+    path: Path, reading: Reading, censor_below: float | None = None
+) -> tuple[list[Sample], list[str]]:
+    """The samples asked for, and what was assumed about the file's layout."""
+    if reading.nondetect and censor_below is None:
+        raise InputError("--nondetect needs the detection limit: give --censor-below")
+    with blaming(path):
+        source = open_source(path, reading)
+        chosen, others = choose(source, reading), [locate(source, name) for name in reading.keep]
+        rows, columns = source.extract(chosen + others)
+        names = [label(source, position) for position in chosen + others]
+        parsed = []
+        for name, cells in zip(names[: len(chosen)], columns, strict=False):
+            with blaming(f"in {name!r}", ", "):
+                parsed.append(_read_column(source, cells, rows, reading, censor_below))
+    kept = dict(zip(names[len(chosen) :], columns[len(chosen) :], strict=True))
+    groups = (
+        [slice(len(chosen))] if reading.stack else [slice(at, at + 1) for at in range(len(chosen))]
+    )
+    return [_sample(names[group], parsed[group], rows, kept) for group in groups], source.notes

@@ -1,0 +1,1 @@
+"""A results folder: its schema, and how it is written and read."""

@@ -1,0 +1,4 @@
+"""The dimensions of a cube."""
+
+FACTORS = ("means", "weights", "variances", "family", "recording", "n", "prior", "method")
+DIMENSIONS = (*FACTORS, "replicate")
