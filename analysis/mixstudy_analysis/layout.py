@@ -15,6 +15,8 @@ def whole(cube: xr.Dataset) -> xr.Dataset:
     """The cube with every dimension that a selection reduced to one label put back."""
     if not isinstance(cube, xr.Dataset) or "status" not in cube:
         raise ValueError("expected a cube, as mixstudy.load returns it, with its `status` variable")
+    if "estimator" in cube.coords:
+        cube = cube.rename(estimator="method")
     for dimension in DIMENSIONS:
         if dimension not in cube.coords:
             raise ValueError(f"the cube has no labels for {dimension!r}; select without drop=True")

@@ -7,9 +7,9 @@ import xarray as xr
 from scipy.stats import norm
 
 from mixstudy.model.prior import Prior
-from mixstudy.store.factors import DIMENSIONS
 from mixstudy.variables import VARIABLES
 from mixstudy_analysis import Example
+from mixstudy_analysis.layout import DIMENSIONS
 
 METHODS = {"known_k": {"sampler": "gibbs", "k": None}, "rjmcmc": {"sampler": "rjmcmc"}}
 AWKWARD = ["a_b & 5% <i>", "$x$", "=1+1", "../x"]

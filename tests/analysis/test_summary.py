@@ -9,7 +9,6 @@ from hypothesis import strategies as st
 
 from analysis.synthetic import METHODS, blank_cube, fixed_k, put, random_cube, row
 from mixstudy import variables
-from mixstudy.store import factors
 from mixstudy_analysis import blocks, contrast, layout, summarize
 
 RJMCMC = {"rjmcmc": METHODS["rjmcmc"]}
@@ -36,7 +35,6 @@ def estimate_of(table, measure, **labels):
 
 
 def test_the_analysis_and_the_harness_agree_on_the_layout():
-    assert layout.DIMENSIONS == factors.DIMENSIONS
     for flag in variables.Status:
         assert getattr(layout, flag.name) == flag
 
@@ -194,6 +192,11 @@ def test_a_selection_gives_the_same_rows_as_the_whole():
     for part in (cube.sel(labels), cube.sel(labels).squeeze().transpose()):
         assert summarize(part).to_numpy().tolist() == whole.to_numpy().tolist()
     assert set(summarize(cube[["status", "dic"]])["measure"]) > {"dic"}
+
+
+def test_the_dimension_estimator_is_the_column_method():
+    cube = random_cube()
+    pd.testing.assert_frame_equal(summarize(cube.rename(method="estimator")), summarize(cube))
 
 
 def test_a_cut_k_axis_is_never_scored():

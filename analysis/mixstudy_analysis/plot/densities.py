@@ -113,6 +113,7 @@ def predictive(examples: Sequence[Example], cube: xr.Dataset | None = None) -> C
     """
     if not examples:
         raise NothingToDrawError("nothing to draw: there is no replayed sample")
+    cube = None if cube is None else whole(cube)
     methods = list(
         dict.fromkeys(method for each in examples for method in (*each.predictive, *each.p_k))
     )

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from mixstudy_analysis.layout import FACTORS, varying
+from mixstudy_analysis.layout import FACTORS, varying, whole
 from mixstudy_analysis.measures import MEASURES, PARAMETERS
 from mixstudy_analysis.selection import SELECTION
 from mixstudy_analysis.tables.digits import with_error
@@ -89,7 +89,8 @@ TABLE_NAMES = ("fits", *TOPICS, *COMPONENT_TOPICS, "dic_difference")
 
 def label_columns(cube: xr.Dataset) -> list[str]:
     """The factors that tell one row from another."""
-    return [factor for factor in FACTORS if factor in varying(cube) or factor == "method"]
+    differing = varying(whole(cube))
+    return [factor for factor in FACTORS if factor in differing or factor == "method"]
 
 
 def measure_table(
