@@ -18,13 +18,12 @@ from distributed.comm.core import CommClosedError
 
 import mixstudy
 from mixstudy.execution.backlog import Backlog, batch_seconds
-from mixstudy.execution.job import Job, Outcome
+from mixstudy.execution.job import Job, Results, failure
+from mixstudy.execution.messages import Outcome
 from mixstudy.execution.pools import Pool
 from mixstudy.execution.stopping import RunStopped
-from mixstudy.execution.supervisor import failure
 from mixstudy.execution.tasks import end_run, name_worker, other_version, run_batch
-from mixstudy.numerics.arrays import Bools, Ints
-from mixstudy.store.results import Results
+from mixstudy.numerics.arrays import Ints
 from mixstudy.variables import Status
 
 BATCHES_A_THREAD = 2
@@ -33,14 +32,14 @@ REPLY_SECONDS = 30
 
 
 class Driver:
-    def __init__(self, pool: Pool, job: Job, to_do: Bools, patience: float) -> None:
+    def __init__(self, pool: Pool, job: Job, backlog: Backlog, patience: float) -> None:
         self.threads = 0
         self._pool, self._client = pool, pool.client
         self._patience = patience
         self._version = mixstudy.__version__
         self._run = uuid4().hex
         self._job = pickle.dumps(job)
-        self._backlog = Backlog(job.manifest, to_do)
+        self._backlog = backlog
         self._flying: dict[Future[Outcome], Ints] = {}
         self._serials = count()
         self._vetted: set[str] = set()  # workers' addresses

@@ -7,26 +7,16 @@ import threading
 import time
 import traceback
 from collections.abc import Callable
-from functools import lru_cache
-from importlib import import_module
-from pathlib import Path
+from contextlib import ExitStack
 from queue import Empty, SimpleQueue
 from typing import Any, BinaryIO
 
-import numpy as np
 from numba.core import event
 
-from mixstudy.design.cell import Cell
-from mixstudy.design.seeds import simulation_version
-from mixstudy.design.sources import importable
 from mixstudy.errors import InputError
-from mixstudy.execution.job import Job, Notice, Outcome
-from mixstudy.methods.plugin import Plugin, describe
-from mixstudy.methods.settings import PluginCall
+from mixstudy.execution.job import Job, Work
+from mixstudy.execution.messages import Notice, Outcome
 from mixstudy.numerics.arrays import Ints
-from mixstudy.store.manifest import BLOCK_FITS
-from mixstudy.store.results import Results
-from mixstudy.variables import Status
 
 # Frees the memory on a long-lived cluster whose driver was killed.
 IDLE_SECONDS = 300
@@ -56,62 +46,28 @@ class _CompileClock(event.Listener):  # type: ignore[misc]
 
 
 class _Fitter:
-    def __init__(self, job: Job, send: Send) -> None:
-        if job.manifest.simulation_version != simulation_version():
-            raise InputError(f"NumPy {np.__version__} simulates other samples than the driver's")
-        for label, method in job.study.methods.items():
-            if not isinstance(method.settings, PluginCall):
-                import_module(method.settings.module)
-                continue
-            try:
-                Plugin(method.settings)
-            except InputError as fault:
-                raise InputError(f"methods.{label}: {fault}") from None
-        self._job = job
+    def __init__(self, work: Work, send: Send) -> None:
+        self._work = work
         self._send = send
-        self._cell = lru_cache(BLOCK_FITS)(self._build_cell)
         self._compiling = _CompileClock(send)
         event.register("numba:compiler_lock", self._compiling)
 
     def fit_batch(self, fits: Ints, budget: float) -> Outcome:
         """Fit these in order, and stop early once `budget` seconds have gone."""
-        manifest = self._job.manifest
-        cells, replicates = np.divmod(fits, manifest.shape[-1])
-        rows, messages = [], {}
+        rows = []
         start = self._clock()
-        for fit, at, replicate in zip(
-            *(a.tolist() for a in (fits, cells, replicates)), strict=True
-        ):
-            cell, time_limit = self._cell(at)
-            self._send(time_limit)
+        for fit in fits.tolist():
+            self._send(float(self._work.time_limit(fit)))
             try:
-                rows.append(cell.fit(replicate).values)
+                rows.append(self._work.compute(fit))
             except BaseException as fault:
-                rows.append({"status": Status.FAILED})
-                messages[fit] = describe(fault) + self._place_in_plugin(fault)
+                rows.append(self._work.failed(fit, fault))
             if self._clock() - start > budget:
                 break
-        results = Results.from_rows(fits[: len(rows)], rows, manifest.sizes)
-        results.messages = messages
-        return Outcome(results, self._clock() - start)
+        return Outcome(self._work.pack(fits[: len(rows)], rows), self._clock() - start)
 
     def _clock(self) -> float:
         return time.perf_counter() - self._compiling.seconds
-
-    def _build_cell(self, position: int) -> tuple[Cell, float]:
-        study, manifest = self._job.study, self._job.manifest
-        labels = manifest.labels_at(np.unravel_index(position, manifest.shape[:-1]))
-        return Cell(study, labels), study.time_limit_for(labels["method"])
-
-    def _place_in_plugin(self, fault: BaseException) -> str:
-        sources = self._job.sources.values()
-        files = {str(module.path) for source in sources for module in source.modules.values()}
-        places = [
-            f" ({Path(frame.f_code.co_filename).name}, line {line})"
-            for frame, line in traceback.walk_tb(fault.__traceback__)
-            if frame.f_code.co_filename in files
-        ]
-        return places[-1] if places else ""
 
 
 def _listen(pipe: BinaryIO, requests: SimpleQueue[Any]) -> None:
@@ -141,9 +97,9 @@ def serve(incoming: BinaryIO, outgoing: BinaryIO) -> None:
             os._exit(0)
 
     job: Job = requests.get()
-    with importable(job.sources.values()):
+    with ExitStack() as stack:
         try:
-            fitter = _Fitter(job, send)
+            fitter = _Fitter(stack.enter_context(job.entered()), send)
         except InputError as fault:
             send(fault)
             return

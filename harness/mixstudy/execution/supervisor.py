@@ -10,14 +10,13 @@ import time
 from contextlib import suppress
 from typing import NamedTuple
 
-import numpy as np
 import psutil
 
 from mixstudy.errors import InputError
-from mixstudy.execution.job import Notice, Outcome
+from mixstudy.execution.job import failure
+from mixstudy.execution.messages import Notice, Outcome
 from mixstudy.execution.stopping import RunStopped
 from mixstudy.numerics.arrays import Ints
-from mixstudy.store.results import Results
 from mixstudy.variables import Status
 
 STARTUP_SECONDS = 600.0
@@ -172,7 +171,3 @@ class Supervisor:
         assert self._process
         code = self._process.wait()
         return f"exit code {code}" if code >= 0 else f"signal {-code}, {signal.strsignal(-code)}"
-
-
-def failure(fit: Ints, status: Status, message: str) -> Results:
-    return Results(fit, {"status": np.array([status], float)}, {int(fit[0]): message})

@@ -8,7 +8,7 @@ from distributed import get_worker
 
 import mixstudy
 from mixstudy.errors import InputError
-from mixstudy.execution.job import Outcome
+from mixstudy.execution.messages import Outcome
 from mixstudy.execution.stopping import RunStopped
 from mixstudy.execution.supervisor import Supervisor
 

@@ -16,6 +16,7 @@ from tqdm import tqdm
 
 from mixstudy.design.spec import Spec, Study, read_study
 from mixstudy.errors import InputError
+from mixstudy.execution.backlog import Backlog
 from mixstudy.execution.buffer import Buffer
 from mixstudy.execution.clusterfile import read_cluster
 from mixstudy.execution.driver import Driver
@@ -82,7 +83,7 @@ def run(
                 patience = wait or (batch.wait if batch else DEFAULT_WAIT)
                 with (
                     open_pool(int(to_do.sum())) as pool,
-                    closing(Driver(pool, job, to_do, patience)) as driver,
+                    closing(Driver(pool, job, Backlog(job.manifest, to_do), patience)) as driver,
                 ):
                     _compute(driver, arrays, to_do, extension.asked, progress)
     except OSError as fault:

@@ -1,0 +1,21 @@
+"""What a fitting process says to its worker, and a worker to the driver."""
+
+from enum import Enum, auto
+from typing import NamedTuple
+
+from mixstudy.execution.job import Results
+
+
+class Outcome(NamedTuple):
+    """The part of a batch that was done. The driver sends the rest out again."""
+
+    results: Results
+    seconds: float  # spent on those fits, start-up and compilation aside; 0 after a crash
+
+
+class Notice(Enum):
+    """Sent by a fitting process, which also sends a fit's time limit as it starts on it."""
+
+    READY = auto()
+    COMPILING = auto()
+    COMPILED = auto()
