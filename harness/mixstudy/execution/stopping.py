@@ -5,29 +5,48 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+# SIGHUP comes of a closed terminal, and SIGBREAK of Ctrl-Break on Windows. Batch systems send the
+# rest as a job nears a limit: LSF ends one with SIGUSR2.
+_ENDING_SIGNALS = ("SIGTERM", "SIGHUP", "SIGUSR1", "SIGUSR2", "SIGXCPU", "SIGBREAK")
+
 
 class RunStopped(RuntimeError):
     """The run could not go on, for a reason outside the spec. Running it again resumes it."""
 
 
 class Terminated(SystemExit):
-    """SIGTERM arrived, as it does when a batch job reaches its wall time."""
+    """A signal asked the run to end. As in a shell, `code` is 128 plus its number."""
+
+    code: int
 
 
 @contextmanager
-def sigterm_unwinds() -> Iterator[None]:
-    """Let SIGTERM end the run as Ctrl-C does, unless the caller handles that signal."""
+def signals_unwind() -> Iterator[None]:
+    """Let a signal that would kill the run end it as Ctrl-C does.
+
+    One that the caller handles or ignores, as under nohup, is left alone.
+    """
+    in_main_thread = threading.current_thread() is threading.main_thread()
+    fatal = [
+        number
+        for number in signal.Signals
+        if in_main_thread
+        and number.name in _ENDING_SIGNALS
+        and signal.getsignal(number) == signal.SIG_DFL
+    ]
 
     def unwind(number: int, frame: object) -> None:
-        signal.signal(signal.SIGTERM, signal.SIG_IGN)  # batch systems send it more than once
+        for each in fatal:  # more will come, and must not cut the clean-up short
+            signal.signal(each, signal.SIG_IGN)
         raise Terminated(128 + number)
 
-    in_main_thread = threading.current_thread() is threading.main_thread()
-    if not in_main_thread or signal.getsignal(signal.SIGTERM) != signal.SIG_DFL:
-        yield
-        return
-    signal.signal(signal.SIGTERM, unwind)
+    for number in fatal:
+        signal.signal(number, unwind)
     try:
         yield
     finally:
-        signal.signal(signal.SIGTERM, signal.SIG_DFL)
+        for number in fatal:
+            signal.signal(number, signal.SIG_DFL)
+
+
+sigterm_unwinds = signals_unwind

@@ -1,0 +1,90 @@
+"""Speaking to the user, whatever has become of the terminal and whichever shell it runs."""
+
+import io
+import os
+import re
+import shlex
+import sys
+from contextlib import suppress
+from typing import Any, TextIO
+
+PREFIX = "mixstudy: "
+_said: set[str] = set()
+
+
+def say(message: str) -> None:
+    """Tell the user something on the side. It is never worth failing for."""
+    echo(f"{PREFIX}{message}\n")
+
+
+def say_once(message: str) -> None:
+    if message not in _said:
+        _said.add(message)
+        say(message)
+
+
+def echo(text: str) -> None:
+    with suppress(OSError, ValueError):
+        print(text, end="", file=sys.stderr, flush=True)
+
+
+class _Forgiving(io.RawIOBase):
+    """Drops what the stream beneath it cannot take."""
+
+    def __init__(self, stream: TextIO) -> None:
+        self._stream = stream  # which would close the file if it were collected
+        self._raw = getattr(stream.buffer, "raw", stream.buffer)
+
+    def write(self, data: Any) -> int:
+        with suppress(OSError):
+            return self._raw.write(data) or len(data)
+        return len(data)
+
+    def writable(self) -> bool:
+        return True
+
+    def fileno(self) -> int:
+        return self._raw.fileno()
+
+    def isatty(self) -> bool:
+        return self._raw.isatty()
+
+
+def harden_streams() -> None:
+    """Let no character and no closed terminal stop a command.
+
+    Files and pipes get UTF-8. Results that cannot be written to one are still an error.
+    """
+    for name in ("stdout", "stderr"):
+        stream = getattr(sys, name)
+        if not isinstance(stream, io.TextIOWrapper):
+            continue
+        encoding = stream.encoding if stream.isatty() else "utf-8"
+        stream.reconfigure(encoding=encoding, errors="backslashreplace")
+        if name == "stderr" or stream.isatty():
+            buffer = io.BufferedWriter(_Forgiving(stream))
+            setattr(
+                sys, name, io.TextIOWrapper(buffer, encoding, stream.errors, line_buffering=True)
+            )
+
+
+def command_line(*words: object) -> str:
+    """A command for the user to paste into the shell of this system."""
+    quote = _quote_for_windows if sys.platform == "win32" else shlex.quote
+    return " ".join(quote(str(word)) for word in words)
+
+
+def _quote_for_windows(word: str) -> str:
+    """Double quotes serve both cmd and PowerShell, but each expands something inside them."""
+    if re.fullmatch(r"[\w./:=+-]+", word):
+        return word
+    if "PROMPT" in os.environ:  # which only cmd sets
+        return "^%".join(map(_double_quoted, word.split("%")))
+    if re.search('[$`"\u201c-\u201e]', word):
+        return "'" + re.sub("(['\u2018-\u201b])", r"\1\1", word) + "'"
+    return _double_quoted(word)
+
+
+def _double_quoted(text: str) -> str:
+    # A backslash is special only where it comes before a quote.
+    return '"' + re.sub(r'(\\+)(?="|$)', r"\1\1", text).replace('"', '""') + '"'
