@@ -5,7 +5,6 @@ from hypothesis import strategies as st
 
 from mixstudy import InputError
 from mixstudy.model.observations import observe
-from mixstudy.model.resolution import find_resolution
 
 
 @given(
@@ -15,13 +14,13 @@ from mixstudy.model.resolution import find_resolution
 )
 def test_a_decimal_grid_is_found_wherever_it_lies(step, offset, multiples):
     values = (np.array([0, 0, 1, *multiples]) + offset) * step
-    assert find_resolution(values) == pytest.approx(step, rel=1e-9)
+    assert observe(values).resolution == pytest.approx(step, rel=1e-9)
 
 
-def test_values_without_ties_are_exact_and_ties_off_any_grid_get_the_least_gap():
-    assert find_resolution(np.array([1.0, 2.0, 4.0])) == 0
-    assert find_resolution(np.array([1, 1, 2, 5, 9]) * np.pi) == pytest.approx(np.pi)
-    assert find_resolution(np.array([0.1 + 0.2, 0.3, 0.7])) == 0.1
+def test_values_without_ties_or_off_any_grid_are_exact():
+    assert observe([1.0, 2.0, 4.0]).resolution == 0
+    assert observe([np.pi, np.pi, np.e, 2**0.5]).resolution == 0
+    assert observe([0.1 + 0.2, 0.3, 0.7]).resolution == 0.1
 
 
 def test_single_precision_values_keep_their_decimal_grid():
@@ -60,7 +59,7 @@ def test_every_true_value_lies_in_its_interval_and_intervals_do_not_overlap(low,
 
 
 def test_a_heap_at_an_end_is_named_unless_it_is_censored():
-    y = [*np.arange(100) / 50, *[3.001] * 20]
+    y = [*np.arange(150) / 50, *[3.001] * 20]
     assert any("20 values equal the largest value, 3.001" in note for note in observe(y).notes)
     assert observe(y, censor_above=3).notes == ()
 

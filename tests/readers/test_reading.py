@@ -2,6 +2,7 @@
 
 import datetime
 import math
+from pathlib import Path
 
 import numpy as np
 import openpyxl
@@ -16,6 +17,7 @@ from mixstudy.readers import reading
 from mixstudy.readers.reading import Reading
 from mixstudy.readers.samples import read_samples
 
+CASES = Path(__file__).parents[1] / "data" / "cases"
 VALUES = [1.5, 2.25, -0.125, 1234.5]
 
 
@@ -226,3 +228,44 @@ def test_files_as_their_publishers_saved_them(shared):
     with pytest.raises(InputError, match=r"row 2: 'n\.d\.' is not a number \(the first of 335"):
         one(ions, columns=["NH4"])
     assert (one(ions, 0.02, columns=["NH4"], nondetect=["n.d."]).sides == -1).sum() == 335
+
+
+@pytest.mark.parametrize("label", ["Detection limit", "LOD (mg/l)", "Limit of quantitation", "MDL"])
+def test_a_row_of_limits_is_no_sample(read, label):
+    rows = [f"B{at},{20 + at}" for at in range(8)]
+    for place in (0, 8):
+        text = "\n".join(["id,y", *rows[:place], f"{label},0.05", *rows[place:]])
+        assert read(text).values.tolist() == list(range(20, 28))
+    with pytest.raises(InputError, match="row 6 holds limits"):
+        read("\n".join(["id,y", *rows[:4], f"{label},0.05", *rows[4:]]))
+
+
+def test_limits_under_an_unknown_label_are_refused(read):
+    text = (CASES / "limit_row.csv").read_text().replace("Detection limit", "Nachweisgrenze")
+    with pytest.raises(InputError, match=r"row 2 .* looks like limits"):
+        read(text, columns=["bromide"])
+    assert len(read(text, columns=["bromide"], header=1).values) == 13
+
+
+@pytest.mark.parametrize(
+    ("name", "words"),
+    [
+        ("two_members.xpt", "several data sets"),
+        ("formulas_zero.xlsx", r"row 72: a formula was never calculated \(the first of 30\)"),
+        ("formulas_unsaved.xlsx", r"row 72: a formula was never calculated \(the first of 30\)"),
+    ],
+)
+def test_files_that_would_be_misread(name, words):
+    with pytest.raises(InputError, match=words):
+        one(CASES / name, columns=["y"])
+
+
+def test_uncalculated_formulas_spoil_only_their_own_column(tmp_path):
+    book, path = openpyxl.Workbook(), tmp_path / "book.xlsx"
+    for row in (["x", "y"], [1.5, "=A2*2"], [2.5, "=A3*2"], ["=A2", "=A4*2"]):
+        book.active.append(row)
+    book.save(path)
+    assert one(path, columns=["x"], skip_rows=[4]).values.tolist() == [1.5, 2.5]
+    for options, words in [({}, "several columns"), ({"columns": ["x"]}, "row 4: a formula")]:
+        with pytest.raises(InputError, match=words):
+            one(path, **options)

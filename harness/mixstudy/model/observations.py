@@ -3,16 +3,18 @@
 import math
 from dataclasses import dataclass
 from numbers import Real
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from mixstudy.errors import InputError
 from mixstudy.limits import MAX_MAGNITUDE, MAX_N
-from mixstudy.model.resolution import find_heaps, find_resolution
+from mixstudy.model.grid import PLAIN, Grid, logarithms
+from mixstudy.model.heaps import end_notes, refuse_codes, refuse_heaps
+from mixstudy.model.resolution import find_grid
 from mixstudy.numerics.arrays import Floats
 
-_ON_GRID = 1e-6  # of a step
 _COARSEST = 1000  # resolution, in ranges
 _TIES_NOTE = (
     "Values repeat but are taken as exact. With a random precision rate the posterior may then be "
@@ -27,7 +29,7 @@ class Observations:
     values: Floats
     lower: Floats
     upper: Floats
-    resolution: float = 0.0  # before any logarithm
+    resolution: float = 0.0  # before any logarithm; the median, if steps differ
     log: bool = False
     notes: tuple[str, ...] = ()  # what was assumed, or seen, about the recording
 
@@ -53,7 +55,8 @@ def observe(
 ) -> Observations:
     """Check a sample and find the interval behind each value.
 
-    A `resolution` of None is found from ties. Values at or past a limit are censored there.
+    A `resolution` of None is found from ties, and then heaps and codes that it does not explain
+    are refused. Values at or past a limit are censored there.
     `censored` marks single rows: -1 for "below this value", 1 for "above it", else 0.
     """
     recorded = _as_sample(values)
@@ -61,54 +64,65 @@ def observe(
     side = np.zeros(len(recorded)) if censored is None else _as_sides(censored, len(recorded))
     floor = -math.inf if censor_below is None else censor_below
     ceiling = math.inf if censor_above is None else censor_above
+    # A code such as -999 must not pass for a value below a limit.
+    uncensored = recorded[(side == 0) & (recorded != floor) & (recorded != ceiling)]
     below, above = (side <= 0) & (recorded <= floor), (side >= 0) & (recorded >= ceiling)
     recorded = np.where(below, floor, np.where(above, ceiling, recorded))
     side = np.where(below, -1, np.where(above, 1, side))
-    _check_spread(recorded, log)
+    _check_spread(recorded)
 
     measured = recorded[side == 0]
-    notes = [_heap_note(*heap) for heap in find_heaps(measured)]
     if resolution is None:
-        resolution = find_resolution(measured)
-        if resolution:
-            notes.insert(0, f"Values repeat, so they are taken as rounded to {resolution:.12g}.")
-    elif resolution == 0 and len(np.unique(measured)) < len(measured):
-        notes.insert(0, _TIES_NOTE)
-    if resolution > _COARSEST * np.ptp(recorded):
-        raise InputError(f"resolution ({resolution:g}) is far wider than the whole sample")
-    if resolution and len(measured):
-        floor = -_threshold(-floor, -measured.min(), resolution)
-        ceiling = _threshold(ceiling, measured.max(), resolution)
+        cells = _found_cells(measured, floor, ceiling, grid := find_grid(measured))
+        refuse_codes(uncensored, cells.resolution)
+        refuse_heaps(measured, grid)
+    else:
+        cells = _stated_cells(measured, floor, ceiling, resolution)
+    if cells.resolution > _COARSEST * np.ptp(recorded):
+        raise InputError(f"resolution ({cells.resolution:g}) is far wider than the whole sample")
 
-    lower = np.where(above, ceiling, np.where(side > 0, recorded, -np.inf))
-    upper = np.where(below, floor, np.where(side < 0, recorded, np.inf))
-    lower[side == 0] = np.maximum(measured - resolution / 2, floor)
-    upper[side == 0] = np.minimum(measured + resolution / 2, ceiling)
+    lower = np.where(above, cells.ceiling, np.where(side > 0, recorded, -np.inf))
+    upper = np.where(below, cells.floor, np.where(side < 0, recorded, np.inf))
+    lower[side == 0] = np.maximum(cells.lower, cells.floor)
+    upper[side == 0] = np.minimum(cells.upper, cells.ceiling)
     if log:
-        recorded, lower, upper = _log(recorded), _log(lower), _log(upper)
-        _check_spread(recorded, log=False)
-    return Observations(recorded, lower, upper, resolution, log, tuple(notes))
+        _check_positive(recorded)
+        recorded, lower, upper = logarithms(recorded), logarithms(lower), logarithms(upper)
+        _check_spread(recorded)
+    notes = (*cells.notes, *end_notes(measured))
+    return Observations(recorded, lower, upper, cells.resolution, log, notes)
 
 
-def _threshold(limit: float, on_grid: float, resolution: float) -> float:
-    """Where true values start to be recorded at or above `limit`: rounding lifts some to it."""
-    if math.isinf(limit):
-        return limit
-    steps = math.ceil((limit - on_grid) / resolution - _ON_GRID)
-    return min(limit, on_grid + (max(steps, 1) - 0.5) * resolution)
+class _Cells(NamedTuple):
+    """Where the measured values may truly lie, and where the censored ones begin."""
+
+    lower: Floats
+    upper: Floats
+    floor: float
+    ceiling: float
+    resolution: float
+    notes: tuple[str, ...]
 
 
-def _log(values: Floats) -> Floats:
-    # np.log rounds differently on different processors.
-    return np.array([math.log(value) if value > 0 else -math.inf for value in values.tolist()])
+def _stated_cells(values: Floats, floor: float, ceiling: float, step: float) -> _Cells:
+    if step and len(values):
+        floor = Grid(step, values.min()).threshold(floor, values.min(), -1)
+        ceiling = Grid(step, values.max()).threshold(ceiling, values.max(), 1)
+    notes = (_TIES_NOTE,) if not step and len(np.unique(values)) < len(values) else ()
+    return _Cells(values - step / 2, values + step / 2, floor, ceiling, step, notes)
 
 
-def _heap_note(end: str, value: float, count: int) -> str:
-    option = "censor_above" if end == "largest" else "censor_below"
-    return (
-        f"{count} values equal the {end} value, {value:.12g}: probably a detection limit. "
-        f"If so, set {option} (--{option.replace('_', '-')})."
+def _found_cells(values: Floats, floor: float, ceiling: float, grid: Grid | None) -> _Cells:
+    if grid is None:
+        return _stated_cells(values, floor, ceiling, 0.0)
+    lower, upper = grid.cells(values)
+    floor, ceiling = (
+        grid.threshold(floor, values.min(), -1),
+        grid.threshold(ceiling, values.max(), 1),
     )
+    step = grid.step if grid.scale is PLAIN else float(f"{np.median(upper - lower):.4g}")
+    notes = (f"Values repeat, so they are taken as {grid}.",)
+    return _Cells(lower, upper, floor, ceiling, step, notes)
 
 
 def _as_sample(values: ArrayLike) -> Floats:
@@ -159,7 +173,7 @@ def _check_options(resolution: float | None, below: float | None, above: float |
         raise InputError(f"censor_below ({below:g}) must be less than censor_above ({above:g})")
 
 
-def _check_spread(recorded: Floats, log: bool) -> None:
+def _check_spread(recorded: Floats) -> None:
     smallest, largest = float(recorded.min()), float(recorded.max())
     if smallest == largest:
         raise InputError(f"the sample is constant: every value is {smallest:g}")
@@ -168,7 +182,10 @@ def _check_spread(recorded: Floats, log: bool) -> None:
             f"values must lie within {MAX_MAGNITUDE:g} of zero and span at least "
             f"{1 / MAX_MAGNITUDE:g}; change the sample's units"
         )
-    if log and smallest <= 0:
+
+
+def _check_positive(recorded: Floats) -> None:
+    if recorded.min() <= 0:
         position = np.flatnonzero(recorded <= 0)[0]
         raise InputError(
             f"value {position + 1} of the sample is {recorded[position]:g}, which has no "

@@ -1,19 +1,25 @@
 """Opening a file by its extension. Each format's library is imported only when it is needed."""
 
 import math
+import mmap
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from decimal import Decimal
 from functools import partial
+from itertools import zip_longest
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+from xml.etree.ElementTree import ParseError
+from zipfile import BadZipFile
 
 from mixstudy.errors import InputError
 from mixstudy.readers.delimited import open_text
+from mixstudy.readers.formulas import uncalculated
 from mixstudy.readers.grid import Grid, first_rows, holds_numbers
 from mixstudy.readers.reading import (
     HEAD_ROWS,
     MAX_ROWS,
+    UNCALCULATED,
     Cell,
     Reading,
     Row,
@@ -26,6 +32,7 @@ if TYPE_CHECKING:
     from python_calamine import CalamineSheet
 
 _SAS_RECORD = 80  # bytes
+_SAS_MEMBER = b"HEADER RECORD*******MEMB"
 
 
 def _cell(value: object) -> Cell:
@@ -111,26 +118,33 @@ def _open_sas(path: Path, reading: Reading) -> Source:
         return dict(table)
 
     head = read(None, HEAD_ROWS)
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+        if content.find(_SAS_MEMBER) != content.rfind(_SAS_MEMBER):
+            raise InputError("the file holds several data sets; export the one to fit on its own")
     if path.stat().st_size % _SAS_RECORD:
         raise InputError("the file is cut short; download or export it again")
     return _Typed(head, read, reading)
 
 
-def _sheet_rows(sheet: "CalamineSheet") -> Iterator[Row]:
-    if sheet.start is None:
-        return
+def _sheet_rows(sheet: "CalamineSheet", unknown: set[tuple[int, int]]) -> Iterator[Row]:
     # Rows come from the top of the sheet, but cells only from the first column in use.
-    margin: list[Cell] = [""] * sheet.start[1]
-    rows: Iterator[Sequence[object]] = sheet.iter_rows(preserve_errors=True)
-    for number, values in enumerate(rows, 1):
-        yield Row(number, margin + list(map(_cell, values)))
+    margin: list[Cell] = [""] * (sheet.start or (0, 0))[1]
+    rows: Iterable[Sequence[object]] = sheet.iter_rows(preserve_errors=True) if sheet.start else ()
+    # The sheet ends at its last value, which may come before its last formula.
+    height, width = (max((place[axis] for place in unknown), default=-1) for axis in (0, 1))
+    for number, values in zip_longest(range(1, max(height, sheet.total_height + 1) + 1), rows):
+        cells = margin + list(map(_cell, values or ()))
+        cells += [""] * (width + 1 - len(cells))
+        if unknown:
+            cells = [UNCALCULATED if (number, at) in unknown else c for at, c in enumerate(cells)]
+        yield Row(number, cells)
 
 
 def _open_workbook(path: Path, reading: Reading) -> Source:
     from python_calamine import CalamineError, load_workbook
 
     with (
-        _read_as("a workbook", CalamineError, OSError),
+        _read_as("a workbook", CalamineError, OSError, BadZipFile, KeyError, ParseError),
         load_workbook(path) as book,
     ):
         names = [
@@ -141,7 +155,11 @@ def _open_workbook(path: Path, reading: Reading) -> Source:
         if not names:
             raise InputError(f"no sheet {reading.sheet!r}; choose from {_quoted(book.sheet_names)}")
         sheets = {
-            name: partial(_sheet_rows, book.get_sheet_by_name(name, load_merged_cells=False))
+            name: partial(
+                _sheet_rows,
+                book.get_sheet_by_name(name, load_merged_cells=False),
+                uncalculated(path, name) if path.suffix.lower() in (".xlsx", ".xlsm") else set(),
+            )
             for name in names
         }
     filled = [name for name, rows in sheets.items() if holds_numbers(first_rows(rows, reading))]

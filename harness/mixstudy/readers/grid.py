@@ -1,25 +1,20 @@
 """A table laid out by hand, in a text file or a worksheet."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
 from itertools import islice
 
 from mixstudy.errors import InputError
-from mixstudy.readers.layout import find_layout
+from mixstudy.readers.layout import find_layout, is_limits
 from mixstudy.readers.numbers import is_number
 from mixstudy.readers.reading import HEAD_ROWS, Cell, Reading, Row, as_written, check_length
 
 Rows = Callable[[], Iterator[Row]]  # starts again at each call
 
-_SUMMARY_WORDS = (
-    *("total", "totals", "grand total", "sum", "count", "mean", "average", "median"),
-    *("min", "minimum", "max", "maximum", "sd", "stdev", "std"),
-)
-_SUMMARY_LABELS = frozenset(
-    form + colon
-    for word in _SUMMARY_WORDS
-    for form in (word, word.upper(), word.title(), word.capitalize())
-    for colon in ("", ":")
+_SUMMARY = re.compile(
+    r"((grand )?totals?|sum|count|mean|average|median|min(imum)?|max(imum)?|sd|stdev|std):?", re.I
 )
 
 
@@ -34,6 +29,20 @@ def first_rows(rows: Rows, reading: Reading) -> list[Row]:
 
 def _rows_text(numbers: Sequence[int]) -> str:
     return f"row {numbers[0]}" if len(numbers) == 1 else f"rows {numbers[0]} to {numbers[-1]}"
+
+
+@lru_cache(1000)
+def _is_label(cell: Cell) -> bool:
+    return isinstance(cell, str) and bool(_SUMMARY.fullmatch(cell) or is_limits(cell))
+
+
+def _labels(row: Row, positions: Sequence[int]) -> set[str]:
+    """Words that mark a row as no observation. Limits are named ahead of their numbers."""
+    if not any(map(_is_label, row.cells)):
+        return set()
+    found = {str(cell) for cell in row.cells if _SUMMARY.fullmatch(str(cell))}
+    at, first = next((at, str(cell)) for at, cell in enumerate(row.cells) if cell != "")
+    return found | {first} if at not in positions and is_limits(first) else found
 
 
 class Grid:
@@ -86,7 +95,7 @@ class Grid:
     def extract(self, positions: Sequence[int]) -> tuple[list[int], list[list[Cell]]]:
         numbers: list[int] = []
         columns: list[list[Cell]] = [[] for _ in positions]
-        labels: dict[int, frozenset[Cell]] = {}
+        labels: dict[int, set[str]] = {}
         skipped, blanks = set(self._reading.skip_rows), []
         for row in self._rows():
             if row.number < self._start or row.number in skipped:
@@ -97,24 +106,35 @@ class Grid:
                 continue
             if len(row.cells) != len(self.names):
                 self._check_width(row)
-            if not _SUMMARY_LABELS.isdisjoint(row.cells):
-                labels[row.number] = _SUMMARY_LABELS.intersection(row.cells)
+            if found := _labels(row, positions):
+                labels[row.number] = found
             numbers += [*blanks, row.number]
             check_length(len(numbers))
             for column, position in zip(columns, positions, strict=True):
                 column += [*[""] * len(blanks), row.at(position)]
             blanks = []
-        end = self._end_of_data(numbers, labels)
-        return numbers[:end], [column[:end] for column in columns]
+        data = self._data(numbers, labels)
+        return numbers[data], [column[data] for column in columns]
 
-    def _end_of_data(self, numbers: list[int], labels: dict[int, frozenset[Cell]]) -> int:
-        """Before closing rows such as "Total". A label that repeats is a category instead."""
-        uses, end = Counter(label for found in labels.values() for label in found), len(numbers)
-        while end and any(uses[label] == 1 for label in labels.get(numbers[end - 1], ())):
+    def _data(self, numbers: list[int], labels: dict[int, set[str]]) -> slice:
+        """Between rows such as "LOD" and "Total". A label that repeats is a category instead."""
+        uses = Counter(label for found in labels.values() for label in found)
+        once = {
+            number for number, found in labels.items() if any(uses[each] == 1 for each in found)
+        }
+        limits = {number for number, found in labels.items() if any(map(is_limits, found))}
+        start, end = 0, len(numbers)
+        while start < end and numbers[start] in limits:
+            start += 1
+        while start < end and numbers[end - 1] in once:
             end -= 1
-        if end < len(numbers):
-            self.notes.append(f"Skipped the totals or averages in {_rows_text(numbers[end:])}.")
-        return end
+        if amid := limits.intersection(numbers[start:end]):
+            raise InputError(
+                f"row {min(amid)} holds limits; leave it out with --skip-row {min(amid)}"
+            )
+        for outside in filter(None, (numbers[:start], numbers[end:])):
+            self.notes.append(f"Skipped the limits, totals or averages in {_rows_text(outside)}.")
+        return slice(start, end)
 
 
 def holds_numbers(rows: Sequence[Row]) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from mixstudy.errors import InputError
-from mixstudy.readers.numbers import is_number
+from mixstudy.readers.numbers import is_number, parse
 from mixstudy.readers.reading import MISSING, Reading, Row, as_written, folded
 
 # Text that is likelier a spoilt value than a name: n.d., <LOD, #DIV/0!, 3.6 mg, about 3.6.
@@ -17,6 +17,13 @@ _LIKE_A_VALUE = re.compile(
     re.IGNORECASE,
 )
 _LIKE_A_UNIT = re.compile(r"\(\D.*\)|\[.*\]|[^\W\d]{1,5}/\w{1,5}|[%-]|°\w")
+_LIMITS = re.compile(
+    r"((\w+ )?(det|report|quant)\w*\W*limits?|limits?( of \w+)?|l?lo[dqr]|m[dqr]l|pql)"
+    r"( ?[(\[:,].*)?",
+    re.IGNORECASE,
+)
+is_limits = _LIMITS.fullmatch
+_FEWEST_COMPARED = 6
 _YEAR = re.compile(r"(19|20)\d\d")
 
 
@@ -112,6 +119,22 @@ def _refuse_numeric_names(data: Sequence[Row], numeric: list[int]) -> None:
         )
 
 
+def _refuse_odd_start(data: Sequence[Row], numeric: list[int]) -> None:
+    """A first row named unlike the rest, and far below them throughout, holds limits or a blank."""
+    labels = [as_written(row.at(0)) for row in data]
+    numbered = [bool(re.search(r"\d", label)) for label in labels]
+    if len(data) < _FEWEST_COMPARED or numbered[0] or not all(numbered[1:]) or is_limits(labels[0]):
+        return
+    for at in numeric:
+        first, *rest = (parse(row.at(at), ".") or parse(row.at(at), ",") for row in data)
+        if not first or not 0 <= 3 * first[0] < min((each[0] for each in rest if each), default=0):
+            return
+    raise InputError(
+        f"row {data[0].number} ({labels[0]!r}) looks like limits, not a sample; leave it out with "
+        f"--skip-row {data[0].number}, or keep it by giving --header"
+    )
+
+
 def _stated_header(rows: Sequence[Row], number: int) -> Row | None:
     header = next((row for row in rows if row.number == number), None)
     if number and header is None:
@@ -133,6 +156,8 @@ def find_layout(rows: Sequence[Row], reading: Reading) -> Layout | None:
     if header:
         below = [row for row in rows if row.number > header.number]
         units = below and _holds_units(below[0], numeric)
+        if reading.header is None:
+            _refuse_odd_start(below[bool(units) :], numeric)
         return Layout(header, (below[0] if units else header).number + 1)
     if reading.header == 0:
         return Layout(None, 1)

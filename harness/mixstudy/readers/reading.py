@@ -1,5 +1,6 @@
 """The options that say how a file is read, and the columns that every format gives."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
@@ -11,6 +12,7 @@ HEAD_ROWS = 500  # from which a table's layout is judged
 MAX_ROWS = 2 * MAX_N  # some cells may be empty
 
 Cell = str | float  # text is stripped, and an empty cell is ""
+UNCALCULATED = math.nan  # a formula with no result
 
 # Spelt out, since "Na" is sodium.
 MISSING = frozenset(

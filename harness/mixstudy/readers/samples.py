@@ -13,7 +13,15 @@ from mixstudy.numerics.arrays import Floats, Ints
 from mixstudy.readers.columns import choose, label, locate
 from mixstudy.readers.formats import open_source
 from mixstudy.readers.numbers import OTHER_MARK, decimal_mark, parse
-from mixstudy.readers.reading import MISSING, Cell, Reading, Source, as_written, folded
+from mixstudy.readers.reading import (
+    MISSING,
+    UNCALCULATED,
+    Cell,
+    Reading,
+    Source,
+    as_written,
+    folded,
+)
 
 _FEWEST_SUMMED = 8  # the last of fewer values can equal the others' sum by chance
 
@@ -92,6 +100,12 @@ def _refuse_total(values: Floats, rows: list[int]) -> None:
 def _read_column(
     source: Source, cells: list[Cell], rows: list[int], reading: Reading, limit: float | None
 ) -> tuple[Floats, Ints]:
+    if UNCALCULATED in cells:
+        raise InputError(
+            f"row {rows[cells.index(UNCALCULATED)]}: a formula was never calculated (the first of "
+            f"{cells.count(UNCALCULATED):,}). Open the workbook in a spreadsheet program, "
+            "recalculate it and save it"
+        )
     nearby = (cell for row in source.head for cell in row.cells)
     mark = reading.decimal or decimal_mark(cells, rows, nearby, source.separator)
     values, sides = _parse_column(cells, rows, mark, reading, limit)
