@@ -3,15 +3,27 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from mixstudy_analysis.differences import contrast
+from mixstudy_analysis.errors import AnalysisError
 from mixstudy_analysis.examples import Example
 from mixstudy_analysis.export import long_tables
-from mixstudy_analysis.summary import contrast, summarize
+from mixstudy_analysis.summary import summarize
+from mixstudy_analysis.tables.by_method import tabulate
 
 if TYPE_CHECKING:
     from mixstudy_analysis import plot
     from mixstudy_analysis.report.writer import write_report
 
-__all__ = ["Example", "contrast", "long_tables", "plot", "summarize", "write_report"]
+__all__ = [
+    "AnalysisError",
+    "Example",
+    "contrast",
+    "long_tables",
+    "plot",
+    "summarize",
+    "tabulate",
+    "write_report",
+]
 
 
 def __getattr__(name: str) -> Any:

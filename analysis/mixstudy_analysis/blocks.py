@@ -1,54 +1,171 @@
-"""Read a cube a block at a time, so that memory does not grow with the study."""
+"""Read fits a block at a time: memory does not grow with a study, nor overhead with its arms."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from itertools import product
+from math import prod
+from typing import Any, NamedTuple
 
+import dask.base
 import dask.threaded
 import numpy as np
-import xarray as xr
 from numpy.typing import NDArray
 
-from mixstudy_analysis.layout import DIMENSIONS, OK, UNRELIABLE
+from mixstudy_analysis.arms import Arms
+from mixstudy_analysis.layout import OK, UNRELIABLE, Arm
 from mixstudy_analysis.posteriors import CountPosterior, Floats
 
 BLOCK_FITS = 50_000
 
-Region = dict[str, slice]
+
+class Piece(NamedTuple):
+    """A box of one arm's fits."""
+
+    arm: int  # its position among the arms
+    box: tuple[range, ...]  # for each factor, and then the replicates
 
 
-def regions(cube: xr.Dataset) -> Iterator[Region]:
-    """Boxes that tile the cube, each made of whole chunks where the cube is chunked."""
-    status = cube["status"]
-    chunks = {name: max(sizes) for name, sizes in status.chunksizes.items()}
-    step = {name: chunks.get(name, 1) for name in DIMENSIONS}
-    for name in reversed(DIMENSIONS):
-        room = max(1, BLOCK_FITS // int(np.prod(list(step.values()))))
-        step[name] = min(status.sizes[name], step[name] * room)
-    for corner in product(*(range(0, status.sizes[name], step[name]) for name in DIMENSIONS)):
-        yield {
-            name: slice(start, start + step[name])
-            for name, start in zip(DIMENSIONS, corner, strict=True)
-        }
+class Batch(NamedTuple):
+    """Some cells, and the blocks that together hold all their replicates."""
+
+    cells: NDArray[np.intp]  # rows of `Arms.cells`
+    blocks: list[list[Piece]]  # each has a run of fits for every one of the cells, in order
+
+
+def _stored_fits(arm: Arm) -> int:
+    return prod(levels.stored for levels in arm.dimensions)
+
+
+def _tiles(arm: Arm) -> list[list[range]]:
+    """Stretches of each dimension, whose boxes are made of whole chunks where it is chunked."""
+    chunks = arm.variables["status"].chunksizes
+    sizes = [len(levels.labels) for levels in arm.dimensions]
+    steps = [
+        min(size, max(chunks.get(levels.dimension, [1])))
+        for size, levels in zip(sizes, arm.dimensions, strict=True)
+    ]
+    for at in reversed(range(len(steps))):
+        steps[at] = min(sizes[at], steps[at] * max(1, BLOCK_FITS // prod(steps)))
+    return [
+        [range(size)[start : start + step] for start in range(0, size, step)]
+        for size, step in zip(sizes, steps, strict=True)
+    ]
+
+
+def batches(arms: Arms) -> Iterator[Batch]:
+    """Small arms share a block, and a large one takes many."""
+    small: list[Piece] = []
+    held = 0
+
+    def together() -> Batch:
+        starts = arms.first_cells
+        cells = [np.arange(starts[piece.arm], starts[piece.arm + 1]) for piece in small]
+        return Batch(np.concatenate(cells), [small])
+
+    for position, arm in enumerate(arms):
+        if (fits := _stored_fits(arm)) <= BLOCK_FITS:
+            if held + fits > BLOCK_FITS:
+                yield together()
+                small, held = [], 0
+            small.append(Piece(position, tuple(range(len(x.labels)) for x in arm.dimensions)))
+            held += fits
+            continue
+        *factors, replicates = _tiles(arm)
+        for box in product(*factors):
+            cells = np.ravel_multi_index(np.ix_(*box), arm.shape).ravel()
+            blocks = [[Piece(position, (*box, stretch))] for stretch in replicates]
+            yield Batch(arms.first_cells[position] + cells, blocks)
+    if small:
+        yield together()
 
 
 class Fits:
-    """One block in memory. Arrays run over the nine dimensions, then k or component."""
+    """One block in memory. Arrays run over the fits, and then over k or component from 1."""
 
-    def __init__(self, cube: xr.Dataset, region: Region, variables: Collection[str]) -> None:
-        block = cube[list({"status", *variables})].isel(region)
-        # Read here, even if a cluster is the default scheduler: it may not see this disk.
-        self._block = block.compute(scheduler=dask.threaded.get).transpose(*DIMENSIONS, ...)
-        self._posteriors: dict[str, CountPosterior] = {}
-        self.status = self._block["status"].to_numpy()
+    def __init__(self, values: dict[str, Floats], runs: NDArray[np.intp]) -> None:
+        self.runs = runs  # how many fits in a row belong to each cell
+        self.status = values.pop("status")
+        self.planned = values.pop("planned", np.zeros(len(self.status))) == 1
         self.finished: NDArray[np.bool_] = (self.status == OK) | (self.status == UNRELIABLE)
+        for array in values.values():
+            array[~self.finished] = np.nan  # a killed run may leave values unflagged
+        self._values = values
+        self._posteriors: dict[str, CountPosterior] = {}
 
     def __getitem__(self, name: str) -> Floats:
-        """A variable, NaN unless the fit finished: a killed run may leave values unflagged."""
-        values = self._block[name].to_numpy()
-        finished = self.finished if values.ndim == self.finished.ndim else self.finished[..., None]
-        return np.where(finished, values.astype(np.float64, copy=False), np.nan)
+        """A variable: NaN unless the fit finished, and all NaN if the cube lacks it."""
+        return self._values[name] if name in self._values else np.full(len(self.status), np.nan)
 
     def posterior(self, name: str, truth: str) -> CountPosterior:
         if name not in self._posteriors:
-            self._posteriors[name] = CountPosterior(self[name], self[truth])
+            is_point = self["point_estimate"] == 1
+            self._posteriors[name] = CountPosterior(self[name], self[truth], is_point)
         return self._posteriors[name]
+
+
+class _Reading:
+    """The unread variables of one piece, and how to flatten them once they are read."""
+
+    def __init__(self, arm: Arm, box: tuple[range, ...], names: Collection[str]) -> None:
+        self._arm = arm
+        self._dimensions = [levels.dimension for levels in arm.dimensions]
+        wanted = [
+            levels.positions[stretch.start : stretch.stop]
+            for levels, stretch in zip(arm.dimensions, box, strict=True)
+        ]
+        self.variables = {name: arm.variables[name] for name in names if name in arm.variables}
+        self._rows: Any = slice(None)
+        if _stored_fits(arm) > BLOCK_FITS:
+            where = dict(zip(self._dimensions, map(_indexer, wanted), strict=True))
+            self.variables = {
+                name: variable.isel(where, missing_dims="ignore")
+                for name, variable in self.variables.items()
+            }
+        elif wanted != [range(levels.stored) for levels in arm.dimensions]:
+            # Slicing a lazy array costs more than reading a small one whole.
+            stored = [levels.stored for levels in arm.dimensions]
+            self._rows = np.ravel_multi_index(np.ix_(*wanted), stored).ravel()
+
+    def place(self, name: str, values: NDArray[Any], into: Floats) -> None:
+        axis, own = self._arm.axis_of[name], self.variables[name].dims
+        ordered = values.transpose([own.index(x) for x in (*self._dimensions, axis) if x in own])
+        if axis is None:
+            into[:] = ordered.ravel()[self._rows]
+        elif labels := self._arm.axes[axis]:
+            columns = _indexer([label - 1 for label in labels])
+            into[:, columns] = ordered.reshape(-1, len(labels))[self._rows]
+
+
+def _indexer(positions: Sequence[int]) -> slice | list[int]:
+    first, end = positions[0], positions[-1] + 1
+    return slice(first, end) if list(positions) == list(range(first, end)) else list(positions)
+
+
+def read(sides: Sequence[Arms], block: Sequence[Piece], names: Collection[str]) -> list[Fits]:
+    """The same block of each of several views, whose arms match in shape."""
+    axis_of = {name: axis for side in sides for name, axis in side.axis_of.items()}
+    held = [name for name in {"status", *names} if name in axis_of]
+    readings = [[_Reading(side.members[at], box, held) for at, box in block] for side in sides]
+    lazy = (each.data for side in readings for part in side for each in part.variables.values())
+    # Read here, even if a cluster is the default scheduler: it may not see this disk.
+    arrays = iter(dask.base.compute(*lazy, scheduler=dask.threaded.get, traverse=False))
+    runs = np.repeat(
+        [len(box[-1]) for _, box in block], [prod(map(len, box[:-1])) for _, box in block]
+    )
+    widths = {axis: max(side.widths[axis] for side in sides) for axis in sides[0].widths}
+    shapes = {name: (widths[axis],) if (axis := axis_of[name]) else () for name in held}
+    fits = []
+    for side in readings:
+        values = {name: np.full((runs.sum(), *shapes[name]), np.nan) for name in held}
+        end = 0
+        for part, (_, box) in zip(side, block, strict=True):
+            start, end = end, end + prod(map(len, box))
+            for name in part.variables:
+                part.place(name, np.asarray(next(arrays)), values[name][start:end])
+        fits.append(Fits(values, runs))
+    return fits
+
+
+def each_block(arms: Arms, names: Collection[str]) -> Iterator[tuple[Batch, list[Piece], Fits]]:
+    for batch in batches(arms):
+        for block in batch.blocks:
+            yield batch, block, read([arms], block, names)[0]

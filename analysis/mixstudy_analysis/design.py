@@ -1,20 +1,18 @@
-"""Numbers that describe a level of the design: its true k, and how far apart its means stand."""
+"""Numbers that describe a cell's truth: its k, and how far apart its means stand."""
 
-from collections import Counter
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import pandas as pd
-import xarray as xr
 
-from mixstudy_analysis.layout import levels, study
+from mixstudy_analysis.arms import Arms
+from mixstudy_analysis.columns import Key, keys
+from mixstudy_analysis.errors import AnalysisError, NoEstimateError
+from mixstudy_analysis.layout import COMMON_FACTORS, LOST_ATTRIBUTES
+from mixstudy_analysis.posteriors import Floats
+from mixstudy_analysis.summary import summarize
 
-
-def _design(cube: xr.Dataset) -> dict[str, Any]:
-    if "design" not in study(cube):
-        raise ValueError("this cube has lost its attributes; open it with mixstudy.load")
-    return dict(study(cube)["design"])
+SEPARATION_WORDS = "Smallest gap between means, in standard deviations"
 
 
 def separation(means: Sequence[float], variances: Sequence[float] | float) -> float:
@@ -25,29 +23,43 @@ def separation(means: Sequence[float], variances: Sequence[float] | float) -> fl
     return round(float(gaps.min()), 9) if gaps.size else 0.0
 
 
-def true_k(cube: xr.Dataset) -> dict[str, int]:
-    """The number of components of each level of `means`."""
-    return {label: len(means) for label, means in _design(cube)["means"].items()}
+def true_k(arms: Arms, table: pd.DataFrame) -> Floats:
+    """For each row of a summary; NaN where it is unknown, or differs between replicates."""
+    if "k_true" not in arms.axis_of:
+        return np.full(len(table), np.nan)
+    scenario = [factor for factor in arms.factors if factor not in ("prior", "method")]
+    stored = summarize(arms, "k_true").query("n_used > 0")
+    truths: dict[Key, float] = {}
+    for key, k in zip(
+        keys(stored, scenario), stored["estimate"].mask(stored["mcse"] > 0), strict=True
+    ):
+        truths[key] = k if truths.get(key, k) == k else np.nan
+    present = table.reindex(columns=scenario)
+    return np.array([truths.get(key, np.nan) for key in keys(present, scenario)])
 
 
-def with_separation(
-    cube: xr.Dataset, table: pd.DataFrame, factors: Sequence[str]
-) -> tuple[pd.DataFrame, list[str]]:
-    """The table with `separation` and `components`, and the factors that still need a place."""
-    design = _design(cube)
-    pairs = table[["means", "variances"]].drop_duplicates()
-    pairs["separation"] = [
-        separation(design["means"][means], design["variances"][variances])
-        for means, variances in pairs.itertuples(index=False)
-    ]
-    pairs["components"] = pairs["means"].astype(str).map(true_k(cube))
-    # Two levels of means with one separation and one k would hide each other.
-    alike = pairs.duplicated(["variances", "separation", "components"]).any()
-    left = [*factors] if alike else [each for each in factors if each != "means"] + ["components"]
-    return table.merge(pairs, on=["means", "variances"]), left
+def with_separation(arms: Arms, table: pd.DataFrame) -> pd.DataFrame:
+    """The table with `separation` and `components`. A generator's own `separation` stays."""
+    if not arms.study:
+        raise AnalysisError(LOST_ATTRIBUTES)
+    designs = {arm.name if arms.is_tree else None: arm.study["design"] for arm in arms}
+    found = np.full((2, len(table)), np.nan)
+    places = keys(
+        table.reindex(columns=["arm", "means", "variances"]), ["arm", "means", "variances"]
+    )
+    for row, (arm, means, variances) in enumerate(places):
+        if arm in designs and "generator" not in designs[arm] and None not in (means, variances):
+            centres = designs[arm]["means"][means]
+            found[:, row] = separation(centres, designs[arm]["variances"][variances]), len(centres)
+    own = table["separation"].to_numpy(float) if "separation" in table else np.nan
+    table = table.assign(
+        separation=np.where(np.isnan(found[0]), own, found[0]), components=found[1]
+    )
+    if table["separation"].isna().all():
+        raise NoEstimateError("nothing to draw: no cell has means of its own, and so a separation")
+    return table
 
 
-def separation_varies(cube: xr.Dataset) -> bool:
-    """Whether three or more levels of `means` share a k, and so make a curve."""
-    truths = true_k(cube)
-    return max(Counter(truths[means] for means in levels(cube, "means")).values()) >= 3
+def truth_factors(arms: Arms) -> list[str]:
+    """The factors and swept numbers that decide the true distribution."""
+    return [x for x in map(str, arms.cells) if arms.swept.get(x, x) not in COMMON_FACTORS]

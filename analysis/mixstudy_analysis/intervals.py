@@ -1,25 +1,41 @@
-"""95% Monte Carlo intervals around estimates, for error bars."""
+"""The Monte Carlo errors and 95% intervals that are shown to people."""
 
 import numpy as np
 import pandas as pd
 from scipy.special import ndtri, stdtrit
 
-from mixstudy_analysis.measures import Kind
+from mixstudy_analysis.measures import Measure
 
 
-def with_intervals(summary: pd.DataFrame, kind: Kind) -> pd.DataFrame:
+def _without_spread(table: pd.DataFrame) -> "pd.Series[bool]":
+    """Equal scores leave no error but the rounding in their mean."""
+    return table["mcse"] <= 1e-14 * table["estimate"].abs()
+
+
+def stated_errors(table: pd.DataFrame, measure: Measure) -> "pd.Series[float]":
+    """The standard errors, but never 0: replicates that all agree are no ground for certainty.
+
+    For a probability or count, m such replicates get 1 / (m + 1), the error had one more differed
+    by 1; for a share that is also the reach of Wilson's interval at one standard error. Other
+    measures have no scale to judge by, and get NaN.
+    """
+    instead = 1 / (table["n_used"] + 1) if measure.unit_scale else np.nan
+    return table["mcse"].mask(_without_spread(table), instead)
+
+
+def with_intervals(summary: pd.DataFrame, measure: Measure) -> pd.DataFrame:
     """The rows that have an estimate, with `lower` and `upper` added."""
     table: pd.DataFrame = summary[np.isfinite(summary["estimate"])]
     estimate, used = table["estimate"], table["n_used"]
-    if kind == "share":
-        # Wilson's interval: a share of 0 or 1 has a standard error of 0, but is not certain.
+    centre, half = estimate, stated_errors(table, measure) * stdtrit(used - 1, 0.975)
+    bounded = measure.kind in ("share", "fraction")
+    if bounded and measure.unit_scale:
+        wilson = _without_spread(table) | (measure.kind == "share")
         pull = ndtri(0.975) ** 2 / used
-        centre = (estimate + pull / 2) / (1 + pull)
-        half = np.sqrt(pull * (estimate * (1 - estimate) + pull / 4)) / (1 + pull)
-    else:
-        centre, half = estimate, stdtrit(used - 1, 0.975) * table["mcse"]
-    least = None if kind == "mean" else 0
-    most = 1 if kind in ("share", "fraction") else None
+        spread = (estimate * (1 - estimate)).clip(lower=0)
+        centre = centre.mask(wilson, (estimate + pull / 2) / (1 + pull))
+        half = half.mask(wilson, np.sqrt(pull * (spread + pull / 4)) / (1 + pull))
+    least, most = None if measure.kind == "mean" else 0, 1 if bounded else None
     return table.assign(
         lower=(centre - half).clip(least, most), upper=(centre + half).clip(least, most)
     )

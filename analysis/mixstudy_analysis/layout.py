@@ -1,57 +1,190 @@
-"""What the analysis knows of a cube's layout: its factors, its flags and its attributes."""
+"""One arm of a cube: its factors, variables and record, read once from xarray's objects."""
 
 import json
-from collections.abc import Iterable
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
+import numpy as np
 import xarray as xr
 
-FACTORS = ("means", "weights", "variances", "family", "recording", "n", "prior", "method")
-DIMENSIONS = (*FACTORS, "replicate")
+from mixstudy_analysis.errors import AnalysisError
+from mixstudy_analysis.posteriors import Floats
+
 NOT_RUN, OK, UNRELIABLE, FAILED, TIMED_OUT = range(5)
+AXES = ("k", "component")  # a variable may have one of these after its fits' dimensions
+# Every arm's factors end so. Those before these make up its true distribution.
+COMMON_FACTORS = ("recording", "n", "prior", "method")
+NOT_A_CUBE = "expected a cube, as mixstudy.load returns it, with its `status` variable"
+LOST_ATTRIBUTES = "this cube has lost its attributes; open it with mixstudy.load"
+
+_LAST_DIMENSIONS = ("n", "prior", "estimator", "replicate")
+_SWEPT_VALUES = re.compile(r"(?:(?:^|,? )[\w.\[\]-]+=[\w.+-]+)+$")
+# Columns of our tables, which a generator's factor must not pose as.
+_TAKEN = {"arm", "method", "measure", "estimate", "mcse", "lower", "upper", "baseline", "scenario"}
+_TAKEN |= {"n_used", "n_unreliable", "n_failed", "n_timed_out", "parameter", "rate", "components"}
+_TAKEN |= {"estimand", "truth", "conf_low", "conf_high", "se", "series", "x", "y"}
 
 
-def whole(cube: xr.Dataset) -> xr.Dataset:
-    """The cube with every dimension that a selection reduced to one label put back."""
-    if not isinstance(cube, xr.Dataset) or "status" not in cube:
-        raise ValueError("expected a cube, as mixstudy.load returns it, with its `status` variable")
-    if "estimator" in cube.coords:
-        cube = cube.rename(estimator="method")
-    for dimension in DIMENSIONS:
-        if dimension not in cube.coords:
-            raise ValueError(f"the cube has no labels for {dimension!r}; select without drop=True")
-        if cube[dimension].size == 0:
-            raise ValueError(f"the selection leaves no level of {dimension!r}")
-    lost = [dimension for dimension in DIMENSIONS if dimension not in cube.dims]
-    if "planned" in cube.coords:
-        cube = cube.reset_coords("planned")
-    return cube.expand_dims(lost) if lost else cube
+def stem(label: str) -> str:
+    """A swept level's label without its numbers: `ladder` for `ladder spacing=2`."""
+    return _SWEPT_VALUES.sub("", label)
 
 
-def levels(cube: xr.Dataset, dimension: str) -> list[Any]:
-    return list(cube[dimension].to_numpy().ravel().tolist())
+@dataclass(frozen=True)
+class Levels:
+    """The levels of one factor that are in view."""
+
+    dimension: str  # the cube's name for the factor
+    labels: list[Any]
+    positions: Sequence[int]  # along that dimension
+    stored: int  # the dimension's length
+    numbers: dict[str, Floats] = field(default_factory=dict)  # swept, one for each level
+
+    def take(self, chosen: Sequence[int]) -> "Levels":
+        return replace(
+            self,
+            labels=[self.labels[at] for at in chosen],
+            positions=[self.positions[at] for at in chosen],
+            numbers={name: values[list(chosen)] for name, values in self.numbers.items()},
+        )
+
+    def only(self, labels: Sequence[Any]) -> "Levels":
+        place = {label: at for at, label in enumerate(self.labels)}
+        return self.take([place[label] for label in labels])
 
 
-def varying(cube: xr.Dataset) -> list[str]:
-    return [factor for factor in FACTORS if cube[factor].size > 1]
+@dataclass(frozen=True)
+class Arm:
+    """A full cross of factors. Narrowing it to some levels reads nothing."""
+
+    name: str | None
+    factors: dict[str, Levels]
+    replicates: Levels
+    axes: dict[str, list[int]]  # the labels of k and component
+    variables: dict[str, xr.Variable]
+    axis_of: dict[str, str | None]  # for each of the variables
+    attrs: Mapping[Any, Any]
+    study: dict[str, Any]  # the resolved spec and the runs; empty if the attributes are lost
+
+    @property
+    def dimensions(self) -> list[Levels]:
+        return [*self.factors.values(), self.replicates]
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """Of its cells."""
+        return tuple(len(levels.labels) for levels in self.factors.values())
+
+    @property
+    def methods(self) -> list[str]:
+        return self.factors["method"].labels
+
+    def with_levels(self, changed: Mapping[str, Levels]) -> "Arm":
+        return replace(self, factors=self.factors | dict(changed))
+
+    def only(self, labels: Mapping[str, Sequence[Any]]) -> "Arm":
+        return self.with_levels({name: self.factors[name].only(labels[name]) for name in labels})
+
+    def source(self) -> str:
+        """What decides its samples, apart from its factors."""
+        return json.dumps([self.study.get("seed"), self.study.get("design", {}).get("generator")])
+
+    def meanings(self) -> dict[str, dict[Any, str]]:
+        """What each level of the design stands for: two arms may use one label for two things."""
+        meanings = {}
+        for factor, levels in self.factors.items():
+            if factor not in ("prior", "method"):
+                given = self.study.get("design", {}).get(levels.dimension)
+                values = given if isinstance(given, dict) else {}
+                meanings[factor] = {
+                    label: json.dumps(values.get(str(label), label), sort_keys=True)
+                    for label in levels.labels
+                }
+        return meanings
+
+    def records(self, attribute: str) -> Iterator[dict[str, Any]]:
+        """The entries of `failures` or `true_densities` in view, under our names for factors."""
+        names = {levels.dimension: name for name, levels in self.factors.items()}
+        in_view = {name: set(levels.labels) for name, levels in self.factors.items()}
+        in_view["replicate"] = set(self.replicates.labels)
+        for given in json.loads(self.attrs.get(attribute, "[]")):
+            entry = {names.get(key, key): value for key, value in given.items()}
+            if all(entry[name] in labels for name, labels in in_view.items() if name in entry):
+                yield entry
 
 
-def study(cube: xr.Dataset) -> dict[str, Any]:
-    """The resolved spec and the record of runs; empty if the cube has lost its attributes."""
-    return dict(json.loads(cube.attrs.get("study", "{}")))
+def read_arm(node: xr.Dataset | xr.DataTree, name: str | None = None) -> Arm:
+    """A dimension that a selection reduced to one label still counts as a factor."""
+    variables = {str(key): variable for key, variable in node.variables.items()}
+    if "status" not in variables:
+        raise AnalysisError(NOT_A_CUBE)
+    if "estimator" not in variables and "method" in variables:
+        return read_arm(node.rename(method="estimator"), name)
+    study = json.loads(node.attrs.get("study", "{}"))
+    spanned = [str(dimension) for dimension in variables["status"].dims]
+    coordinates = [str(key) for key in node.coords]
+    scalars = [key for key in coordinates if not variables[key].ndim and key not in AXES]
+    lost = [key for key in scalars if key != "planned" and not _owner(key, scalars, study)]
+    if lost or tuple(spanned[-len(_LAST_DIMENSIONS) :]) != _LAST_DIMENSIONS:
+        leading = [key for key in coordinates if key in (*spanned, *lost)]
+        dimensions = [*(key for key in leading if key not in _LAST_DIMENSIONS), *_LAST_DIMENSIONS]
+    else:
+        dimensions = spanned
+    for dimension in (*dimensions, *spanned):
+        if dimension not in variables:
+            raise AnalysisError(
+                f"the cube has no labels for {dimension!r}; select without drop=True"
+            )
+    numbers: dict[str, dict[str, Floats]] = {dimension: {} for dimension in dimensions}
+    for key in coordinates:
+        along = variables[key].dims
+        owner = str(along[0]) if len(along) == 1 else None if along else _owner(key, scalars, study)
+        if owner in numbers and key != owner and variables[key].dtype.kind in "iuf":
+            numbers[owner][key] = np.asarray(variables[key], np.float64).ravel()
+    *factors, replicates = (_levels(each, variables[each], numbers[each]) for each in dimensions)
+    axes = {axis: variables[axis].to_numpy().tolist() for axis in AXES if axis in node.dims}
+    if "k" in axes and axes["k"] != list(range(1, len(axes["k"]) + 1)):
+        del axes["k"]  # a posterior with gaps cannot be scored
+    fits = frozenset(spanned)
+    allowed = {fits: None} | {fits | {axis}: axis for axis in axes}
+    axis_of = {
+        key: allowed[over]
+        for key, variable in variables.items()
+        if (over := frozenset(map(str, variable.dims))) in allowed and key not in numbers
+    }
+    return Arm(
+        name=study.get("arm") or name,
+        factors={column_of(levels.dimension): levels for levels in factors},
+        replicates=replicates,
+        axes=axes,
+        variables={key: variables[key] for key in axis_of},
+        axis_of=axis_of,
+        attrs=node.attrs,
+        study=study,
+    )
 
 
-def records(cube: xr.Dataset, attribute: str) -> list[dict[str, Any]]:
-    """The entries of `failures` or `true_densities` that lie in this selection of the cube."""
-    present = {dimension: set(levels(cube, dimension)) for dimension in DIMENSIONS}
-    return [
-        entry
-        for entry in json.loads(cube.attrs.get(attribute, "[]"))
-        if all(entry[name] in labels for name, labels in present.items() if name in entry)
-    ]
+def column_of(dimension: str) -> str:
+    """The name in tables and figures of one of the cube's dimensions."""
+    if dimension == "estimator":
+        return "method"
+    return f"generator_{dimension}" if dimension in _TAKEN else dimension
 
 
-def require(kind: str, name: object, known: Iterable[object]) -> None:
-    choices = list(known)
-    if name not in choices:
-        raise ValueError(f"unknown {kind} {name!r}; choose from {', '.join(map(str, choices))}")
+def _owner(name: str, scalars: Sequence[str], study: Mapping[str, Any]) -> str | None:
+    """The factor of a swept number, once a selection has parted it from its dimension."""
+    if name in study.get("design", ()):
+        return None
+    for factor in scalars:
+        if name.startswith("method_" if factor == "estimator" else f"{factor}_"):
+            return factor
+    return None
+
+
+def _levels(dimension: str, coordinate: xr.Variable, numbers: dict[str, Floats]) -> Levels:
+    labels = coordinate.to_numpy().ravel().tolist()
+    if not labels:
+        raise AnalysisError(f"the selection leaves no level of {dimension!r}")
+    return Levels(dimension, labels, range(len(labels)), len(labels), numbers)

@@ -1,29 +1,25 @@
 """Every performance measure, declared once as an average over replicates of one score a fit."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from typing import Literal
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal
 
 import numpy as np
-import xarray as xr
 
+from mixstudy_analysis.arms import Arms
 from mixstudy_analysis.blocks import Fits
-from mixstudy_analysis.layout import (
-    DIMENSIONS,
-    FAILED,
-    NOT_RUN,
-    TIMED_OUT,
-    UNRELIABLE,
-    levels,
-    require,
-)
+from mixstudy_analysis.errors import AnalysisError, require
+from mixstudy_analysis.layout import FAILED, NOT_RUN, TIMED_OUT, UNRELIABLE
 from mixstudy_analysis.posteriors import CountPosterior, Floats
 
 PARAMETERS = ("weight", "mean", "variance")
+_SELECTORS = re.compile("(dic|waic)_(accuracy|k_bias)")  # the measures of selection.py
 
 # mean: of any score. fraction: of a score within [0, 1]. share: of a score that is 0 or 1.
 # root: the square root of the mean of a squared error.
 Kind = Literal["mean", "fraction", "share", "root"]
+Axis = Literal["k", "component"]
 
 
 @dataclass(frozen=True)
@@ -34,23 +30,38 @@ class Measure:
     needs: tuple[str, ...]
     # Takes one block for each of the methods that it compares; NaN leaves a fit out.
     score: Callable[..., Floats]
-    axis: Literal["k", "component"] | None = None
+    axis: Axis | None = None  # it has a value for each k, or each component
+    over: Axis | None = None  # the axis of the first variable that it needs
+    uses: tuple[str, ...] = ()  # variables that it can do without
+    # A probability or a count: one replicate can move its score by about 1, and 0.001 is nothing.
+    unit_scale: bool = False
+    target: float | None = None  # what a flawless method would give, if a figure should mark it
 
 
 def is_zero(error: Floats) -> Floats:
     return np.where(np.isnan(error), np.nan, error == 0)
 
 
-def _mean_of(variable: str, words: str, kind: Kind = "mean") -> Measure:
-    return Measure(variable, words, kind, (variable,), lambda fits: fits[variable])
+def _mean_of(variable: str, words: str, kind: Kind = "mean", **more: Any) -> Measure:
+    return Measure(variable, words, kind, (variable,), lambda fits: fits[variable], **more)
 
 
 def _count_measures(prefix: str, count: str) -> Iterator[Measure]:
-    needs = (f"p_{prefix}", f"{prefix}_true")
+    variable, truth = f"p_{prefix}", f"{prefix}_true"
 
-    def of(name: str, words: str, kind: Kind, score: Callable[[CountPosterior], Floats]) -> Measure:
+    def of(
+        name: str, words: str, kind: Kind, score: Callable[[CountPosterior], Floats], **more: Any
+    ) -> Measure:
         return Measure(
-            f"{prefix}_{name}", words, kind, needs, lambda fits: score(fits.posterior(*needs))
+            f"{prefix}_{name}",
+            words,
+            kind,
+            (variable,),
+            lambda fits: score(fits.posterior(variable, truth)),
+            over="k",
+            uses=(truth, "point_estimate", "k_max"),
+            unit_scale=True,
+            **more,
         )
 
     yield of("accuracy", f"Accuracy for {count}", "share", lambda p: is_zero(p.error))
@@ -60,7 +71,7 @@ def _count_measures(prefix: str, count: str) -> Iterator[Measure]:
         "fraction",
         CountPosterior.probability_of_truth,
     )
-    yield of("bias", f"Bias of the modal {count}", "mean", lambda p: p.error)
+    yield of("bias", f"Bias of the modal {count}", "mean", lambda p: p.error, target=0)
     yield of("rmse", f"RMSE of the modal {count}", "root", lambda p: p.error**2)
     yield of("mean", f"Posterior mean of {count}", "mean", CountPosterior.mean)
     yield of(
@@ -69,23 +80,19 @@ def _count_measures(prefix: str, count: str) -> Iterator[Measure]:
         "mean",
         CountPosterior.ranked_probability_score,
     )
-    yield of("coverage", f"Coverage of the 95% set for {count}", "share", CountPosterior.set_covers)
+    covered = f"Coverage of the 95% set for {count}"
+    yield of("coverage", covered, "share", CountPosterior.set_covers, target=0.95)
     yield of("set_size", f"Size of the 95% set for {count}", "mean", CountPosterior.set_size)
-    yield Measure(
-        f"{prefix}_mass_at_max",
-        f"Mass of {count} at the prior's limit",
-        "fraction",
-        (*needs, "k_max"),
-        lambda fits: fits.posterior(*needs).probability_of(fits["k_max"]),
+    whole = of(
+        "", f"Mean posterior probability of {count}", "fraction", lambda p: p.probabilities()
     )
-    yield Measure(
-        needs[0],
-        f"Mean posterior probability of {count}",
-        "fraction",
-        needs,
-        lambda fits: fits.posterior(*needs).probabilities(),
-        "k",
+    yield replace(
+        whole,
+        name=f"{prefix}_mass_at_max",
+        words=f"Mass of {count} at the prior's limit",
+        score=lambda fits: fits.posterior(variable, truth).probability_of(fits["k_max"]),
     )
+    yield replace(whole, name=variable, axis="k")
 
 
 def _over_components(scores: Floats) -> Floats:
@@ -96,7 +103,6 @@ def _over_components(scores: Floats) -> Floats:
 
 def _parameter_measures(parameter: str) -> Iterator[Measure]:
     estimate, truth = f"component_{parameter}", f"true_{parameter}"
-    point = (estimate, truth)
     interval = (f"{estimate}_lower", f"{estimate}_upper", truth)
 
     def error(fits: Fits) -> Floats:
@@ -106,23 +112,30 @@ def _parameter_measures(parameter: str) -> Iterator[Measure]:
         lower, upper, true = (fits[name] for name in interval)
         return is_zero(np.maximum(np.maximum(lower - true, true - upper), 0))
 
-    yield Measure(
-        f"{parameter}s_rmse",
-        f"RMSE of the {parameter}s",
-        "root",
-        point,
-        lambda fits: _over_components(error(fits) ** 2),
+    def of_each(name: str, words: str, kind: Kind, *how: Any, **more: Any) -> Measure:
+        words = f"{words} of each component's {parameter}"
+        measure = Measure(f"{estimate}_{name}", words, kind, *how, **more)
+        return replace(measure, axis="component", over="component")
+
+    def pooled(each: Measure, name: str, words: str, kind: Kind) -> Measure:
+        return replace(
+            each,
+            name=f"{parameter}s_{name}",
+            words=f"{words} of the {parameter}s",
+            kind=kind,
+            score=lambda fits: _over_components(each.score(fits)),
+            axis=None,
+        )
+
+    rmse = of_each("rmse", "RMSE", "root", (estimate, truth), lambda fits: error(fits) ** 2)
+    coverage = of_each(
+        "coverage", "Coverage", "share", interval, covers, unit_scale=True, target=0.95
     )
-    yield Measure(
-        f"{parameter}s_coverage",
-        f"Coverage of the {parameter}s",
-        "fraction",
-        interval,
-        lambda fits: _over_components(covers(fits)),
-    )
-    yield Measure(f"{estimate}_bias", "Bias", "mean", point, error, "component")
-    yield Measure(f"{estimate}_rmse", "RMSE", "root", point, lambda f: error(f) ** 2, "component")
-    yield Measure(f"{estimate}_coverage", "Coverage", "share", interval, covers, "component")
+    yield pooled(rmse, "rmse", "RMSE", "root")
+    yield pooled(coverage, "coverage", "Coverage", "fraction")
+    yield of_each("bias", "Bias", "mean", (estimate, truth), error, target=0)
+    yield rmse
+    yield coverage
 
 
 def _per_second(variable: str, words: str) -> Measure:
@@ -137,16 +150,24 @@ def _status_share(name: str, words: str, flag: int) -> Measure:
     def score(fits: Fits) -> Floats:
         return np.where(fits.status > NOT_RUN, fits.status == flag, np.nan)
 
-    return Measure(name, words, "share", (), score)
+    return Measure(name, words, "share", (), score, unit_scale=True)
 
 
+LABEL_RATES = {
+    "label_switch_rate": "Label-switch rate",
+    "label_lost_rate": "Lost-component rate",
+    "label_cross_rate": "Crossing rate",
+}
 MEASURES = {
     measure.name: measure
     for measure in (
         *_count_measures("k", "k"),
         *_count_measures("filled", "filled k"),
-        _mean_of("label_switch_rate", "Label-switch rate", "fraction"),
-        _mean_of("swap_rate", "Swap rate", "fraction"),
+        *(_mean_of(*named, "fraction", unit_scale=True) for named in LABEL_RATES.items()),
+        _mean_of("swap_rate", "Swap rate", "fraction", unit_scale=True),
+        _mean_of("ari", "Adjusted Rand index", unit_scale=True),
+        _mean_of("vi", "Variation of information", unit_scale=True),
+        _mean_of("misclassification", "Share misclassified", "fraction", unit_scale=True),
         _mean_of("mean_deviance", "Mean deviance"),
         _mean_of("dic", "DIC"),
         _mean_of("waic", "WAIC"),
@@ -166,34 +187,83 @@ MEASURES = {
 }
 
 
-def _lacks(cube: xr.Dataset, measure: Measure) -> str | None:
+def _metric_measures(variable: str, kind: str, shown: str) -> Iterator[Measure]:
+    mean = _mean_of(variable, shown)
+    if kind == "error":
+        yield replace(mean, name=f"{variable}_bias", words=f"Bias of {shown}", target=0)
+        yield Measure(
+            f"{variable}_rmse", f"RMSE of {shown}", "root", mean.needs, lambda f: f[variable] ** 2
+        )
+    else:
+        yield replace(mean, kind="share", unit_scale=True) if kind == "share" else mean
+
+
+def own_measures(arms: Arms, labels: Mapping[str, str] | None = None) -> dict[str, Measure]:
+    """Those of the study's metrics and its plug-ins' extras: the variables that have a `kind`."""
+    kinds: dict[str, str] = {}
+    for arm in arms:
+        for name in arm.variables.keys() - kinds.keys():
+            kinds[name] = arm.variables[name].attrs.get("kind", "")
+    own = {}
+    for variable, kind in sorted(kinds.items()):
+        if kind and arms.axis_of[variable] is None:
+            for measure in _metric_measures(variable, kind, (labels or {}).get(variable, variable)):
+                name = measure.name
+                while name in MEASURES or name in own or _SELECTORS.fullmatch(name):
+                    name = f"metric_{name}"
+                own[name] = replace(measure, name=name)
+    return own
+
+
+def _lacks(arms: Arms, measure: Measure) -> str | None:
     """What the cube lacks for this measure, if anything."""
+    whole = f" with its whole {measure.over} axis" if measure.over else ""
     for variable in measure.needs:
-        if variable not in cube:
-            return f"the variable {variable!r}"
-        for axis in {"k", "component"} & set(map(str, cube[variable].coords)):
-            if axis not in cube[variable].dims:
-                return f"a {axis} axis"
-            if axis == "k" and levels(cube, "k") != list(range(1, cube.sizes["k"] + 1)):
-                return "the whole k axis"
+        if variable not in arms.axis_of or arms.axis_of[variable] != measure.over:
+            return f"the variable {variable!r}{whole}"
+    if measure.over and not arms.widths[measure.over]:
+        return f"a {measure.over} axis"
     return None
 
 
-def default_measures(cube: xr.Dataset) -> list[Measure]:
-    """All that this cube allows, but for the long vectors over k."""
-    return [each for each in MEASURES.values() if each.axis != "k" and not _lacks(cube, each)]
+def available(arms: Arms) -> dict[str, Measure]:
+    """The built-in measures that this cube allows, and then its own."""
+    allowed = {name: each for name, each in MEASURES.items() if not _lacks(arms, each)}
+    return allowed | own_measures(arms)
 
 
-def find_measures(cube: xr.Dataset, names: Sequence[str]) -> list[Measure]:
+def find_measures(
+    arms: Arms, names: Sequence[str], labels: Mapping[str, str] | None = None
+) -> list[Measure]:
     """Measures by name. The name of a variable with one number a fit stands for its mean."""
     variables = {
-        str(name): _mean_of(str(name), str(name))
-        for name, variable in cube.data_vars.items()
-        if set(variable.dims) == set(DIMENSIONS) and name not in ("status", "planned")
+        name: _mean_of(name, name)
+        for name, axis in arms.axis_of.items()
+        if axis is None and name not in ("status", "planned")
     }
-    known = variables | MEASURES
+    known = variables | MEASURES | own_measures(arms, labels)
+    found = []
     for name in names:
-        require("measure or variable", name, known)
-        if lack := _lacks(cube, known[name]):
-            raise ValueError(f"{name} needs {lack}, which this cube lacks")
-    return [known[name] for name in names]
+        base, _, index = name.removesuffix("]").partition("[")
+        indexed = index.isdigit() and base in known and known[base].axis
+        require("measure or variable", base if indexed else name, known)
+        measure = known[base if indexed else name]
+        if lack := _lacks(arms, measure):
+            raise AnalysisError(f"{name} needs {lack}, which this cube lacks")
+        found.append(_at_index(arms, measure, int(index)) if indexed else measure)
+    return found
+
+
+def _at_index(arms: Arms, measure: Measure, index: int) -> Measure:
+    require(str(measure.axis), index, range(1, arms.widths[str(measure.axis)] + 1))
+    if measure.axis == "k":
+        words = f"{measure.words} = {index}"
+    else:
+        words = measure.words.replace("each component", f"component {index}")
+    return replace(
+        measure,
+        name=f"{measure.name}[{index}]",
+        words=words,
+        score=lambda fits: measure.score(fits)[:, index - 1],
+        axis=None,
+    )

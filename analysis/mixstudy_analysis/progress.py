@@ -3,9 +3,10 @@
 from typing import NamedTuple
 
 import numpy as np
-import xarray as xr
 
-from mixstudy_analysis.layout import NOT_RUN, TIMED_OUT, whole
+from mixstudy_analysis.arms import Arms, Cube
+from mixstudy_analysis.blocks import each_block
+from mixstudy_analysis.layout import NOT_RUN
 
 
 class Progress(NamedTuple):
@@ -25,10 +26,10 @@ class Progress(NamedTuple):
         )
 
 
-def progress(cube: xr.Dataset) -> Progress:
+def progress(cube: Cube) -> Progress:
     """Count fits by status. Those that no run asked for are not to do."""
-    cube = whole(cube)
-    status = cube["status"].to_numpy()
-    planned = cube["planned"].to_numpy() if "planned" in cube else False
-    counts = (int(np.sum(status == flag)) for flag in range(NOT_RUN + 1, TIMED_OUT + 1))
-    return Progress(int(np.sum((status == NOT_RUN) & planned)), *counts)
+    counts = np.zeros(len(Progress._fields), np.int64)
+    for _, _, fits in each_block(Arms.of(cube), ["planned"]):
+        asked = fits.status[(fits.status > NOT_RUN) | fits.planned]
+        counts += np.bincount(asked.astype(np.intp), minlength=len(counts))
+    return Progress(*counts.tolist())

@@ -1,13 +1,15 @@
 """DIC and WAIC as selectors of k, among methods that differ only in a fixed k."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import partial
 
 import numpy as np
 import pandas as pd
-import xarray as xr
 
+from mixstudy_analysis.arms import Arms, side_by_side
 from mixstudy_analysis.blocks import Fits
+from mixstudy_analysis.layout import Arm
 from mixstudy_analysis.measures import Measure, is_zero
 from mixstudy_analysis.methods import k_families
 from mixstudy_analysis.posteriors import Floats
@@ -33,25 +35,40 @@ def _measures(criterion: str) -> Iterator[Measure]:
         "share",
         needs,
         lambda *f: is_zero(error(*f)),
+        unit_scale=True,
     )
-    yield Measure(f"{criterion}_k_bias", f"Bias of {choice}", "mean", needs, error)
+    bias = f"Bias of {choice}"
+    yield Measure(f"{criterion}_k_bias", bias, "mean", needs, error, unit_scale=True, target=0)
 
 
 SELECTION = {measure.name: measure for criterion in CRITERIA for measure in _measures(criterion)}
 
 
-def _side_by_side(cube: xr.Dataset, family: str, members: dict[int, str]) -> list[xr.Dataset]:
-    return [
-        cube.sel({"method": [each]}).assign_coords(method=[family]) for each in members.values()
+def _candidates(arms: Arms) -> Iterator[tuple[tuple[int, ...], list[Arms]]]:
+    """For the families with the same values of k: those values, and a view of each k's members.
+
+    In the first view, the families' names stand for the methods.
+    """
+    found: defaultdict[tuple[int, ...], list[list[Arm]]] = defaultdict(list)
+    for arm in arms:
+        alike: defaultdict[tuple[int, ...], dict[str, dict[int, str]]] = defaultdict(dict)
+        for name, members in k_families(arm).items():
+            alike[tuple(members)][name] = members
+        for ks, families in alike.items():
+            sides = [arm.only({"method": [each[k] for each in families.values()]}) for k in ks]
+            found[ks].append([side_by_side(sides, "method", list(families)), *sides[1:]])
+    for ks, by_arm in found.items():
+        yield ks, [arms.having(side) for side in zip(*by_arm, strict=True)]
+
+
+def selection_tables(arms: Arms, names: Sequence[str]) -> Iterator[pd.DataFrame]:
+    """Summaries in which a family's name stands in the `method` column."""
+    measures = [
+        SELECTION[name] for name in names if set(SELECTION[name].needs) <= set(arms.axis_of)
     ]
-
-
-def selection_tables(cube: xr.Dataset, names: Sequence[str]) -> Iterator[pd.DataFrame]:
-    """One table for each family of methods, whose name stands in the `method` column."""
-    measures = [SELECTION[name] for name in names if set(SELECTION[name].needs) <= set(cube)]
     if measures:
-        for family, members in k_families(cube).items():
-            yield tally(_side_by_side(cube, family, members), measures)
+        for _, sides in _candidates(arms):
+            yield tally(sides, measures)
 
 
 def _excess(criterion: str, position: int, *candidates: Fits) -> Floats:
@@ -59,17 +76,12 @@ def _excess(criterion: str, position: int, *candidates: Fits) -> Floats:
     return np.asarray(values[position] - values.min(0))
 
 
-def criterion_curves(cube: xr.Dataset, criterion: str) -> Iterator[pd.DataFrame]:
+def criterion_curves(arms: Arms, criterion: str) -> Iterator[pd.DataFrame]:
     """For each family and k, how far the criterion lies above its smallest value in the sample."""
-    for family, members in k_families(cube).items():
-        measures = [
-            Measure(
-                f"{criterion}_excess[{k}]",
-                "",
-                "mean",
-                (criterion,),
-                partial(_excess, criterion, at),
-            )
-            for at, k in enumerate(members)
-        ]
-        yield tally(_side_by_side(cube, family, members), measures)
+    for ks, sides in _candidates(arms):
+        scores = {
+            f"{criterion}_excess[{k}]": partial(_excess, criterion, at) for at, k in enumerate(ks)
+        }
+        yield tally(
+            sides, [Measure(name, "", "mean", (criterion,), scores[name]) for name in scores]
+        )

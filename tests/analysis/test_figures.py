@@ -42,7 +42,7 @@ def drawn_texts(figure, monkeypatch):
             texts[id(text)] = text
 
     monkeypatch.setattr(mpl.text.Text, "draw", record)
-    with theme():
+    with theme(figure.style):
         figure.get_layout_engine().execute(figure)
         figure.draw(renderer)
     return list(texts.values())
@@ -70,7 +70,7 @@ def test_no_text_overlaps_or_leaves_the_figure(name, ten_methods, monkeypatch):
 )
 def test_every_cell_is_drawn_and_none_is_averaged(places):
     cube = random_cube(means=["a", "b"], prior=["p", "q"], n=[50, 100])
-    figure = plot.label_switching(cube, **places)
+    figure = plot.measure(cube, "label_switch_rate", **places)
     assert heights(figure) == sorted(summarize(cube, "label_switch_rate")["estimate"])
     assert len(figure.table) == 16
 
@@ -96,7 +96,7 @@ def test_bars_are_wilson_intervals_for_shares_and_t_intervals_for_means():
     cube["component_mean_lower"][:], cube["component_mean_upper"][:] = 0, 2
     always_covered = row(plot.coverage(cube).table, "means_coverage", method="rjmcmc")
     assert (always_covered.lower, always_covered.upper) == pytest.approx((low, high))
-    differences = cube["dic"].diff("method").values.ravel()
+    differences = cube["dic"].diff("estimator").values.ravel()
     [[(_, low), (_, high)]] = plot.dic_difference(cube).axes[0].collections[0].get_segments()
     assert (low, high) == pytest.approx(tuple(ttest_1samp(differences, 0).confidence_interval()))
 
@@ -105,7 +105,7 @@ def test_a_method_has_one_colour_in_every_figure_selection_and_study(ten_methods
     colours = legend_colours(plot.label_switching(ten_methods))
     assert len(set(colours.values())) == 10
     for figure in (
-        plot.k_accuracy(ten_methods.sel({"method": ["_private", "rjmcmc"]})),
+        plot.k_accuracy(ten_methods.sel({"estimator": ["_private", "rjmcmc"]})),
         plot.dic_difference(ten_methods),
         plot.nested_loop(ten_methods),
         plot.label_switching(random_cube(methods=dict(reversed(METHODS.items())), n=[5, 9])),
@@ -118,7 +118,7 @@ def test_the_posterior_of_k_is_averaged_and_the_truth_marked():
     cube = random_cube()
     figure = plot.k_posterior(cube)
     [line], [band] = lines_with_markers(figure), figure.axes[0].patches
-    expected = cube["p_k"].sel({"method": "rjmcmc"}).mean("replicate").values.ravel()
+    expected = cube["p_k"].sel({"estimator": "rjmcmc"}).mean("replicate").values.ravel()
     assert line.get_ydata() == pytest.approx(expected[: len(line.get_ydata())])
     assert band.get_center()[0] == pytest.approx(3)
     assert figure.table["estimate"].to_numpy() == pytest.approx(expected)
@@ -128,10 +128,12 @@ def test_dic_figures_show_paired_differences():
     cube = random_cube(methods=METHODS | fixed_k(2, 3, 4))
     expected = contrast(cube, "rjmcmc", "known_k", "dic")["estimate"]
     assert heights(plot.dic_difference(cube)) == list(expected)
-    dic = cube["dic"].sel({"method": list(fixed_k(2, 3, 4))})
+    dic = cube["dic"].sel({"estimator": list(fixed_k(2, 3, 4))})
     [line] = lines_with_markers(plot.dic_by_k(cube))
     assert list(line.get_xdata()) == [2, 3, 4]
-    assert line.get_ydata() == pytest.approx((dic - dic.min("method")).mean("replicate").squeeze())
+    assert line.get_ydata() == pytest.approx(
+        (dic - dic.min("estimator")).mean("replicate").squeeze()
+    )
 
 
 def test_a_rounded_samples_histogram_has_no_false_gaps():
@@ -178,7 +180,7 @@ def test_the_users_settings_neither_change_nor_leak_in(tmp_path):
         (lambda cube: plot.k_accuracy(cube, x="size"), "unknown factor 'size'"),
         (lambda cube: plot.k_accuracy(cube, col="size"), "unknown factor 'size'"),
         (lambda cube: plot.k_accuracy(cube, x="n", col="n"), "two places"),
-        (lambda cube: plot.k_accuracy(cube.sel({"method": "known_k"})), "nothing to draw"),
+        (lambda cube: plot.k_accuracy(cube.sel({"estimator": "known_k"})), "nothing to draw"),
         (lambda cube: plot.measure(cube, "accuracy"), "unknown measure"),
         (lambda cube: plot.dic_difference(cube, "rjmcmc", "gibbs"), "unknown method 'gibbs'"),
         (lambda cube: plot.dic_by_k(cube), "differ only in a fixed k"),

@@ -6,10 +6,20 @@ from html import escape
 import pandas as pd
 import pytest
 
-from analysis.synthetic import AWKWARD, METHODS, blank_cube, made_up_example, put, random_cube
+from analysis.synthetic import (
+    AWKWARD,
+    METHODS,
+    RJMCMC,
+    blank_cube,
+    made_up_example,
+    paper_tree,
+    put,
+    random_cube,
+    tree_of,
+)
 from mixstudy_analysis import summarize, write_report
+from mixstudy_analysis.arms import Arms
 from mixstudy_analysis.examples import choose_examples
-from mixstudy_analysis.layout import DIMENSIONS
 from mixstudy_analysis.report import figures
 
 
@@ -20,7 +30,8 @@ def awkward(tmp_path_factory):
     cube = random_cube(methods=methods, means=AWKWARD[1:], replicates=10)
     put(cube, "status", 0, replicate=[5, 6, 7, 8, 9])
     cube["planned"].loc[{"replicate": 9}] = False
-    first = {dimension: cube[dimension].values.tolist()[0] for dimension in DIMENSIONS}
+    first = {dimension: cube[dimension].values.tolist()[0] for dimension in cube["status"].dims}
+    first["method"] = first.pop("estimator")
     put(cube, "status", 3, **first)
     cube.attrs["failures"] = json.dumps([first | {"status": 3, "cause": "=<b>boom</b>"}])
     root = tmp_path_factory.mktemp("awkward")
@@ -76,13 +87,44 @@ def test_a_study_not_yet_begun_has_a_report_without_earlier_figures(tmp_path):
     assert {path.stem for path in tmp_path.glob("figures/*")} == {"true_densities", "my_own"}
 
 
+def drawn_of(cube, kinds, monkeypatch):
+    monkeypatch.setattr(figures, "KINDS", {name: figures.KINDS[name] for name in kinds})
+    monkeypatch.setattr(figures, "file_names", lambda arms: {})
+    drawn = figures.draw_figures(Arms.of(cube), summarize(cube), [], notes := [], {})
+    return {each.name: each.chart for each in drawn}, notes
+
+
 def test_a_large_design_is_split_over_figures_and_the_rest_is_named(monkeypatch):
-    monkeypatch.setattr(figures, "KINDS", {"k_accuracy": figures.KINDS["k_accuracy"]})
-    cube = random_cube(means=[*"abc"], family=[*"tuvwxyz"], n=[50, 100], replicates=2)
-    drawn = list(figures.draw_figures(cube, [], notes := []))
-    assert [each.name for each in drawn] == [f"k_accuracy-{part}" for part in range(1, 7)]
-    assert "family: u" in drawn[1].chart.legends[0].get_title().get_text()
-    assert "first 6 of the 7 combinations of family" in notes[0]
+    cube = random_cube(means=[*"abcdefgh"], family=[*"tuvwxyz"], n=[50, 100], replicates=2)
+    charts, notes = drawn_of(cube, ["k_accuracy"], monkeypatch)
+    assert list(charts) == [f"k_accuracy-{part}" for part in range(1, 7)]
+    assert "family: u" in charts["k_accuracy-2"].get_suptitle() + legend_title(
+        charts["k_accuracy-2"]
+    )
+    assert "more than 6 parts" in notes[0]
+
+
+def legend_title(chart):
+    return "".join(legend.get_title().get_text() for legend in chart.legends)
+
+
+def test_every_cell_of_every_arm_is_in_some_figure(monkeypatch):
+    tree = paper_tree()
+    charts, notes = drawn_of(tree, ["k_accuracy"], monkeypatch)
+    shown = pd.concat([chart.table for chart in charts.values()])
+    assert sorted(shown["estimate"]) == sorted(summarize(tree, "k_accuracy")["estimate"])
+    arms = [list(chart.table["arm"].unique()) for chart in charts.values()]
+    assert arms == [["two", "three", "five"], ["outliers"], ["random"], ["priors"]]
+    assert not notes
+
+
+def test_arms_too_many_for_figures_of_their_own_are_in_the_overview(monkeypatch):
+    monkeypatch.setattr(figures, "MOST_GROUPS", 1)
+    cube = random_cube(n=[50, 100], replicates=2, methods=RJMCMC)
+    tree = tree_of(**{f"a{number}": cube for number in range(17)})
+    charts, [note] = drawn_of(tree, ["nested_loop"], monkeypatch)
+    assert len({arm for chart in charts.values() for arm in chart.table["arm"]}) == 17
+    assert "Only the overview shows all 17 arms" in note
 
 
 def test_examples_are_the_first_replicate_that_both_kinds_of_method_finished():

@@ -7,11 +7,11 @@ import xarray as xr
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from analysis.synthetic import METHODS, blank_cube, fixed_k, put, random_cube, row
+from analysis.synthetic import METHODS, RJMCMC, blank_cube, fixed_k, put, random_cube, row
 from mixstudy import variables
-from mixstudy_analysis import blocks, contrast, layout, summarize
+from mixstudy_analysis import AnalysisError, blocks, contrast, layout, summarize
 
-RJMCMC = {"rjmcmc": METHODS["rjmcmc"]}
+FACTORS = ["means", "weights", "variances", "family", "recording", "n", "prior", "method"]
 COUNTS = ["n_used", "n_unreliable", "n_failed", "n_timed_out"]
 
 # Five replicates with a true k of 3 and a k_max of 4. The second has a tie, and in the last the
@@ -113,7 +113,8 @@ def test_standard_errors_match_the_spread_over_repeated_studies():
     flags = np.random.default_rng(1).choice([1, 2, 3, 4], cube["status"].shape, p=[0.7] + [0.1] * 3)
     cube["status"][:] = flags
     tables = [summarize(cube), contrast(cube, "rjmcmc", "known_k", "dic")]
-    table = pd.concat([*tables, contrast(cube, "rjmcmc", "known_k", "filled_accuracy")])
+    tables += [contrast(cube, "rjmcmc", "known_k", x) for x in ("filled_accuracy", "means_rmse")]
+    table = pd.concat(tables)
     ratios = table.groupby(["method", "measure"], observed=True).apply(
         lambda rows: np.sqrt((rows["mcse"] ** 2).mean()) / rows["estimate"].std()
     )
@@ -128,11 +129,11 @@ def test_each_measure_has_its_own_denominator_and_all_counts():
     put(cube, "status", [1, 2, 2, 3, 4, 4, 0, 1], method="rjmcmc")
     put(cube, "label_switch_rate", np.nan, method="rjmcmc", replicate=1)
     table = summarize(cube)
-    assert list(table) == [*layout.FACTORS, "measure", "estimate", "mcse", *COUNTS]
+    assert list(table) == [*FACTORS, "measure", "estimate", "mcse", *COUNTS]
     assert list(row(table, "dic", method="rjmcmc")[COUNTS]) == [4, 2, 1, 2]
     assert list(row(table, "label_switch_rate", method="rjmcmc")[COUNTS]) == [3, 1, 1, 2]
     assert list(row(table, "dic", method="known_k")[COUNTS]) == [8, 0, 0, 0]
-    finished = cube["dic"].sel({"method": "rjmcmc", "replicate": [0, 1, 2, 7]}).values.ravel()
+    finished = cube["dic"].sel({"estimator": "rjmcmc", "replicate": [0, 1, 2, 7]}).values.ravel()
     assert mean_and_error(*finished) == estimate_of(table, "dic", method="rjmcmc")
     for measure, count in (("unreliable_rate", 2), ("failure_rate", 1), ("timeout_rate", 2)):
         expected = count / 7, sqrt(count * (7 - count) / 7**3)
@@ -187,16 +188,11 @@ def test_blocks_and_chunks_change_nothing(block, replicates, sizes):
 
 def test_a_selection_gives_the_same_rows_as_the_whole():
     cube = random_cube(n=[50, 100], means=["a", "b"])
-    labels = {"n": 100, "means": "b", "method": "rjmcmc"}
+    labels = {"n": 100, "means": "b", "estimator": "rjmcmc"}
     whole = summarize(cube).query("n == 100 and means == 'b' and method == 'rjmcmc'")
     for part in (cube.sel(labels), cube.sel(labels).squeeze().transpose()):
         assert summarize(part).to_numpy().tolist() == whole.to_numpy().tolist()
     assert set(summarize(cube[["status", "dic"]])["measure"]) > {"dic"}
-
-
-def test_the_dimension_estimator_is_the_column_method():
-    cube = random_cube()
-    pd.testing.assert_frame_equal(summarize(cube.rename(method="estimator")), summarize(cube))
 
 
 def test_a_cut_k_axis_is_never_scored():
@@ -236,7 +232,13 @@ def test_a_contrast_uses_complete_pairs(factor):
 
 
 def test_a_contrast_without_pairs_says_so():
-    assert row(contrast(random_cube(), "rjmcmc", "known_k", "k_accuracy"), "k_accuracy").n_used == 0
+    cube = random_cube()
+    with pytest.raises(AnalysisError, match="no pairs: no finished fit of known_k gives k_acc"):
+        contrast(cube, "rjmcmc", "known_k", "k_accuracy")
+    put(cube, "status", [1, 1, 0, 0, 0], method="rjmcmc")
+    put(cube, "status", [3, 0, 1, 1, 1], method="known_k")
+    with pytest.raises(AnalysisError, match="no pairs: there is no sample on which both"):
+        contrast(cube, "rjmcmc", "known_k", "dic")
 
 
 @pytest.mark.parametrize(
@@ -245,7 +247,9 @@ def test_a_contrast_without_pairs_says_so():
         (lambda c: contrast(c, "rjmcmc", "gibbs", "dic"), "unknown method 'gibbs'.*known_k"),
         (lambda c: contrast(c, "rjmcmc", "known_k", "DIC"), "give `factor`"),
         (lambda c: contrast(c, "rjmcmc", "known_k", "DIC", "prior"), "unknown measure.*dic"),
-        (lambda c: contrast(c, "rjmcmc", "known_k", "k_rmse", "prior"), "no paired difference"),
+        (lambda c: summarize(c, "p_k[7]"), "unknown k 7"),
+        (lambda c: summarize(c, select={"size": 1}), "unknown factor 'size'"),
+        (lambda c: summarize(c, select={"n": 7}), "no n 7; choose from 100"),
         (lambda c: contrast(c, "rjmcmc", "known_k", "dic", "n"), "unknown paired factor"),
         (lambda c: summarize(c, "dic_accuracy"), "differ only in k"),
         (lambda c: summarize(c.drop_vars("p_k"), "k_bias"), "needs the variable 'p_k'"),
@@ -255,5 +259,5 @@ def test_a_contrast_without_pairs_says_so():
     ],
 )
 def test_bad_input_is_named(call, message):
-    with pytest.raises(ValueError, match=message):
+    with pytest.raises(AnalysisError, match=message):
         call(blank_cube(prior=["rjmcmc", "known_k"]))

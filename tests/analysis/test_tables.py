@@ -14,10 +14,13 @@ from markdown_it import MarkdownIt
 
 from analysis.synthetic import AWKWARD, METHODS, put, random_cube, row
 from mixstudy_analysis import long_tables, summarize
+from mixstudy_analysis.arms import Arms
 from mixstudy_analysis.csvfile import write_csv
-from mixstudy_analysis.tables.contents import Table, headline, measure_tables
+from mixstudy_analysis.names import Names
+from mixstudy_analysis.tables.contents import Table
 from mixstudy_analysis.tables.digits import with_error
 from mixstudy_analysis.tables.formats import as_latex, as_markdown, as_plain_text
+from mixstudy_analysis.tables.topics import headline, measure_tables
 
 LABELS = [
     *AWKWARD,
@@ -41,8 +44,11 @@ LABELS = [
         (0.4567, 0.0999, "0.46 (0.10)"),
         (24261.7, 43.0, "24260 (40)"),
         (-0.001, 0.3, "0.0 (0.3)"),
-        (1.0, 0.0, "1 (0)"),
-        (0.8, 8e-17, "0.8 (0)"),
+        (1.0, 0.0, "1"),
+        (0.8, 8e-17, "0.8"),
+        (0.999812, 0.000012, "0.9998 (<0.0001)"),
+        (24261.7123, 0.004, "24261.7 (<0.1)"),
+        (0.00123, 0.00004, "0.00123 (0.00004)"),
         (3.21e-9, 4e-10, "3.2e-09 (4e-10)"),
         (24261.7, math.nan, "24262"),
         (math.inf, math.nan, "inf"),
@@ -55,15 +61,21 @@ def test_digits_stop_where_the_error_starts(estimate, mcse, text):
 
 @given(st.floats(-1e3, 1e3), st.floats(1e-8, 1e9))
 def test_rounding_moves_an_estimate_by_less_than_its_error(estimate, mcse):
-    shown, error = map(float, with_error(estimate, mcse).rstrip(")").split(" ("))
-    assert abs(shown - estimate) <= mcse / 2
-    assert error == pytest.approx(mcse, rel=0.35)
+    shown, stated = with_error(estimate, mcse).rstrip(")").split(" (")
+    error = float(stated.removeprefix("<"))
+    assert abs(float(shown) - estimate) <= max(mcse, error) * 0.5001
+    assert error > mcse if "<" in stated else mcse / 1.5 <= error <= 2 * mcse
+
+
+def tables_of(cube, limit=None):
+    arms = Arms.of(cube)
+    return {x.name: x for x in measure_tables(arms, summarize(arms), Names.of(arms), limit)}
 
 
 def test_a_smaller_denominator_is_shown_beside_its_estimate():
     cube = random_cube()
     put(cube, "waic", np.nan, method="rjmcmc", replicate=[0, 1])
-    tables = {table.name: table for table in measure_tables(summarize(cube), ["method"])}
+    tables = tables_of(cube)
     assert tables["criteria"].header == ["method", "Mean deviance", "DIC", "WAIC", "Used"]
     known, unknown = tables["criteria"].rows
     assert unknown[3].endswith(" [3]")
@@ -78,15 +90,15 @@ def test_the_headline_keeps_numbers_with_their_cells_and_says_what_it_leaves_out
     put(cube, "status", 0, n=50, method="known_k")
     put(cube, "status", 3, n=50, method="rjmcmc")
     summary = summarize(cube)
-    table = headline(summary, ["n", "method"], 3)
-    assert table.rows[0] == ["50", "rjmcmc", "", "", "", "5", "0", "5", "0"]
+    table = headline(Arms.of(cube), summary, 3)
+    assert table.rows[0] == ["50", "rjmcmc", *[""] * 5, "5", "0", "5", "0"]
     dic = row(summary, "dic", n=100, method="rjmcmc")
     assert table.rows[2][table.header.index("DIC")] == with_error(dic.estimate, dic.mcse)
     assert "2 more rows" in as_plain_text(table)
 
 
 def labelled_table():
-    return Table("t", "", ["label", "value"], [[label, "-1.5 (0.2) [3]"] for label in LABELS], 1)
+    return Table("t", "", ["label", "value"], [[label, "-1.5 (<0.1) [3]"] for label in LABELS], 1)
 
 
 def test_labels_stay_text_in_markdown():
@@ -100,8 +112,7 @@ def test_labels_stay_text_in_markdown():
     reason="needs pdflatex and pdftotext",
 )
 def test_tables_compile_and_labels_stay_text_in_latex(tmp_path):
-    summary = summarize(random_cube(means=AWKWARD, n=[50, 100]))
-    tables = [labelled_table(), *measure_tables(summary, ["means", "n", "method"], limit=47)]
+    tables = [labelled_table(), *tables_of(random_cube(means=AWKWARD, n=[50, 100]), 47).values()]
     body = "\n\n".join(map(as_latex, tables))
     assert "longtable" in body
     preamble = r"\documentclass{article}\usepackage{booktabs,longtable}"
@@ -113,6 +124,7 @@ def test_tables_compile_and_labels_stay_text_in_latex(tmp_path):
     text = subprocess.check_output(["pdftotext", "t.pdf", "-"], cwd=tmp_path).decode()
     for shown in ("b & 5% <i>", "$x$", "=1+1", "../x", r"\input{x}", "[1]", "*a*", "a|b", "a--b"):
         assert shown in text
+    assert "1.5 (<0.1) [3]" in text
 
 
 def test_formulas_stay_text_in_csv_and_numbers_stay_numbers():

@@ -2,127 +2,102 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from itertools import count
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
-import xarray as xr
 
-from mixstudy_analysis.layout import FACTORS, levels, require, study
-from mixstudy_analysis.methods import k_families
-from mixstudy_analysis.theme import INK, Look, level_looks, method_look
+from mixstudy_analysis.arms import Arms
+from mixstudy_analysis.columns import arm_only_parts_rivals, is_numeric, tied, unfolded, varying
+from mixstudy_analysis.errors import AnalysisError, require
+from mixstudy_analysis.names import Names
 
-MOST_COLUMNS, MOST_COLOURS, MOST_PANELS = 5, 5, 60
-_SAMPLER_ORDER = ("gibbs", "rjmcmc", "telescoping", "fu-wang")
-FACTOR_WORDS = {
-    "means": "Component means",
-    "weights": "Weights",
-    "variances": "Variances",
-    "family": "Component family",
-    "recording": "Recording",
-    "n": "Sample size",
-    "prior": "Prior",
-    "method": "Method",
-    "parameter": "Parameter",
-    "components": "True number of components",
-    "separation": "Smallest gap between means, in standard deviations",
-    "component": "True component",
-    "k": "Number of components, k",
-}
+MOST_COLUMNS, MOST_COLOURS = 5, 5
+LONG_SWEEP = 8  # values; more can only be shown along an axis
+
+Factor = str | None
 
 
-class NothingToDrawError(ValueError):
-    """The cube holds no fit that this figure applies to."""
+class Places(NamedTuple):
+    """The user's choices."""
 
-
-class TooManyPanelsError(ValueError):
-    """The factors that vary would need more panels than can be read."""
-
-
-def ordered(table: pd.DataFrame, column: str) -> list[Any]:
-    """The levels that the table holds: numbers by size, and labels in the study's order."""
-    return list(table[column].drop_duplicates().sort_values().tolist())
-
-
-def describe(factor: str, level: object) -> str:
-    if factor in ("n", "components"):
-        return f"n = {level}" if factor == "n" else f"true k = {level}"
-    return str(level) if factor in ("method", "parameter") else f"{factor}: {level}"
+    x: Factor = None
+    hue: Factor = None
+    col: Factor = None
+    row: Factor = None
 
 
 @dataclass(frozen=True)
 class Arrangement:
-    hue: str | None
+    table: pd.DataFrame  # with the labels as they are shown
+    x: Factor
+    hue: Factor
     columns: tuple[str, ...]
     rows: tuple[str, ...]
     fixed: dict[str, Any]  # factors with one level in this figure
+    tied: dict[str, tuple[str, ...]]  # factors that others determine, and so have no place
+
+    def ties(self, names: Names) -> str:
+        """Sentences for a caption, on the factors that change along with others."""
+        groups: dict[tuple[str, ...], list[str]] = {}
+        for column, deciding in self.tied.items():
+            if self.table[column].nunique() > 1 and (names.swept.get(column),) != deciding:
+                groups.setdefault(deciding, []).append(names.column(column))
+        return " ".join(
+            f"Each {' and '.join(map(names.column, deciding))} has its own {', '.join(columns)}."
+            for deciding, columns in groups.items()
+        )
+
+
+def default_x(table: pd.DataFrame, factors: Sequence[str]) -> str:
+    """The number with most values, n before others; or else the factor with most levels."""
+    sizes = {factor: table[factor].nunique() for factor in factors}
+    numbers = [
+        x for x in sorted(factors, key=lambda x: x != "n") if is_numeric(table, x) and sizes[x] > 1
+    ]
+    usable = [x for x in numbers if table[x].notna().all() or sizes[x] > LONG_SWEEP]
+    # A short sweep of a method's setting is better told by colour, beside the rivals that lack it.
+    others = [x for x in numbers if not x.startswith("method_")]
+    return max(usable or others or ("method", *factors), key=sizes.__getitem__)
 
 
 def arrange(
+    arms: Arms,
     table: pd.DataFrame,
     factors: Sequence[str],
-    x: str | None,
-    hue: str | None,
-    col: str | None,
-    row: str | None,
+    places: Places,
     uncoloured: Collection[str] = (),
+    most_columns: int = MOST_COLUMNS,
 ) -> Arrangement:
     """Keep the user's choices, and find a place for each other factor that varies."""
-    chosen = [factor for factor in (hue, col, row) if factor is not None]
-    for factor in chosen:
+    x, hue, col, row = places = Places(*("method" if x == "estimator" else x for x in places))
+    placed = [factor for factor in places if factor is not None]
+    for factor in placed:
         require("factor", factor, factors)
-        if [x, *chosen].count(factor) > 1 and not x == hue == factor:
-            raise ValueError(f"{factor!r} has two places in the figure; give it one")
-    sizes = {factor: table[factor].nunique() for factor in factors if factor not in (x, *chosen)}
-    free = [factor for factor, size in sizes.items() if size > 1]
-    fixed = {factor: table[factor].iloc[0] for factor in sizes if factor not in free}
+        if placed.count(factor) > 1 + (x == hue == factor):
+            raise AnalysisError(f"{factor!r} has two places in the figure; give it one")
+    # A swept factor is shown by its numbers, unless it is asked for by name. Methods stay whole
+    # too, so that a sweep and its rivals share a panel.
+    by_number = {arms.swept.get(factor) for factor in placed}
+    table = unfolded(arms, table, {"method", *placed} - by_number)
+    free = varying(table, [factor for factor in factors if factor not in placed])
+    constant = [factor for factor in factors if factor not in (*placed, *free)]
+    fixed = {factor: table[factor].iloc[0] for factor in constant if table[factor].notna().all()}
+    if "arm" in free and arm_only_parts_rivals(arms, table, [*placed, *free]):
+        free.remove("arm")
+    leading = [factor for factor in free if factor in ("arm", "method")]
+    determined = tied(table, [x for x in free if x not in leading], [*placed, *leading])
+    free = [factor for factor in free if factor not in determined]
+    sizes = {factor: table[factor].nunique(dropna=False) for factor in free}
     if hue is None:
-        few = [each for each in free if sizes[each] <= MOST_COLOURS and each not in uncoloured]
+        few = [
+            each
+            for each in free
+            if sizes[each] <= MOST_COLOURS and each not in uncoloured and table[each].notna().all()
+        ]
         hue = "method" if "method" in (*free, x) else max(few, key=sizes.__getitem__, default=None)
     free = [factor for factor in free if factor != hue]
     if col is None and free:
-        col = max(free, key=lambda factor: (sizes[factor] <= MOST_COLUMNS, sizes[factor]))
+        # In a tie the last wins: a figure's own factor, such as the parameter, stands across.
+        col = max(reversed(free), key=lambda each: (sizes[each] <= most_columns, sizes[each]))
     rows = [factor for factor in (row, *free) if factor is not None and factor != col]
-    return Arrangement(hue, (col,) if col else (), tuple(rows), fixed)
-
-
-def context(cube: xr.Dataset | None, fixed: dict[str, Any]) -> str:
-    """Words for the levels that a figure is confined to, where the study has others."""
-    spec = {} if cube is None else study(cube)
-    in_study = spec.get("design", {}) | {"prior": spec.get("priors", ())}
-    return "; ".join(
-        f"method: {level}" if factor == "method" else describe(factor, level)
-        for factor, level in fixed.items()
-        if factor in FACTORS and (factor in ("n", "method") or len(in_study.get(factor, ())) > 1)
-    )
-
-
-def method_looks(cube: xr.Dataset | None, shown: Sequence[str]) -> dict[str, Look]:
-    """A method's look follows from the whole study, whichever other methods are shown.
-
-    The first method of each built-in sampler has the same look in every study.
-    """
-    settings = {} if cube is None else study(cube).get("methods", {})
-    places: dict[str, int] = {}
-    for place, sampler in enumerate(_SAMPLER_ORDER):
-        for method, given in settings.items():
-            if given.get("sampler") == sampler and not given.get("k"):
-                places[method] = place
-                break
-    present = [] if cube is None else [*levels(cube, "method"), *k_families(cube)]
-    free = (place for place in count() if place not in places.values())
-    for method in (*settings, *present, *shown):
-        if method not in places:
-            places[method] = next(free)
-    return {method: method_look(places[method]) for method in shown}
-
-
-def series_looks(cube: xr.Dataset, table: pd.DataFrame, hue: str | None) -> dict[Any, Look]:
-    """The look of each level of `hue`. With no hue, the one series has the key None."""
-    if hue not in (None, "method"):
-        shown = ordered(table, str(hue))
-        return dict(zip(shown, level_looks(len(shown)), strict=True))
-    looks = method_looks(cube, ordered(table, "method") if "method" in table else [])
-    if hue == "method":
-        return dict(looks.items())
-    return {None: next(iter(looks.values())) if len(looks) == 1 else Look(INK, "o", "-")}
+    return Arrangement(table, x, hue, (col,) if col else (), tuple(rows), fixed, determined)

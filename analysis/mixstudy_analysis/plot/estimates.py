@@ -1,139 +1,167 @@
 """Figures of one measure against the study's factors."""
 
-import pandas as pd
-import xarray as xr
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Unpack
 
+import pandas as pd
+
+from mixstudy_analysis.arms import Cube
+from mixstudy_analysis.differences import dic_differences
 from mixstudy_analysis.intervals import with_intervals
-from mixstudy_analysis.layout import FACTORS, whole
-from mixstudy_analysis.measures import PARAMETERS, Measure, find_measures
-from mixstudy_analysis.methods import true_k_methods, unknown_k_methods
-from mixstudy_analysis.plot.arrangement import NothingToDrawError
-from mixstudy_analysis.plot.points import point_panels, reference_line, require_rows, unit_axis
+from mixstudy_analysis.measures import LABEL_RATES, MEASURES, PARAMETERS, Measure, available
+from mixstudy_analysis.plot.arrangement import Factor, Places
+from mixstudy_analysis.plot.captions import absences
+from mixstudy_analysis.plot.points import point_panels, require_rows
+from mixstudy_analysis.plot.scene import Options, Scene
 from mixstudy_analysis.selection import SELECTION
-from mixstudy_analysis.summary import contrast, summarize
-from mixstudy_analysis.tables.contents import split_index
-from mixstudy_analysis.tally import stack
+from mixstudy_analysis.summary import summarize
+from mixstudy_analysis.tally import split_index
 from mixstudy_analysis.theme import Chart
 
-Factor = str | None
-
+_AGAINST_LABELS = "the fit's partition and the true labels"
 _CAPTIONS = {
-    "k_accuracy": "The share of replicates whose posterior mode is the true number of components.",
+    "k_accuracy": "The share of replicates whose modal or chosen k is the true k.",
     "filled_accuracy": (
-        "The share of replicates whose posterior mode of the number of filled components is the "
-        "number of true components present in the sample. A method that is given k is told "
-        "most of the answer."
+        "The share of replicates whose modal number of filled components is the number of true "
+        "components present in the sample. A method that is given k is told most of the answer."
     ),
     "label_switch_rate": (
-        "The posterior probability, given the true k, that the components' means are out of "
-        "their true order."
+        "The label-switch rate is the posterior probability, given the true k, that the "
+        "components' means are out of their true order."
+    ),
+    "label_lost_rate": (
+        "The lost-component rate is the share of the draws with the true k in which some true "
+        "component's match holds under 5% of its observations."
+    ),
+    "label_cross_rate": (
+        "The crossing rate is the share of the draws with the true k in which the matches that "
+        "are not lost are out of order."
     ),
     "swap_rate": "The share of Gibbs sweeps in which the order of the means changes.",
-    "hellinger": "The Hellinger distance from the true to the posterior predictive density.",
+    "hellinger": "The Hellinger distance from the true to the predictive density.",
+    "ari": f"The adjusted Rand index of {_AGAINST_LABELS}: 1 if they agree, and near 0 by chance.",
+    "vi": f"The variation of information, in nats, between {_AGAINST_LABELS}: 0 if they agree.",
+    "misclassification": "The share of observations in the wrong class, under the best matching.",
 }
 
 
-def estimates(cube: xr.Dataset, name: str) -> tuple[Measure, pd.DataFrame]:
+def estimates(scene: Scene, name: str) -> tuple[Measure, pd.DataFrame]:
     """A measure and its estimates, with their intervals."""
-    declared = SELECTION.get(name) or find_measures(cube, [name])[0]
-    return declared, require_rows(with_intervals(summarize(cube, name), declared.kind), name)
+    declared = scene.names.measure(scene.arms, name)
+    return declared, require_rows(with_intervals(summarize(scene.arms, name), declared), name)
+
+
+def left_out(scene: Scene, name: str, table: pd.DataFrame) -> str:
+    """A selector's rows are named after families, so no method is missing from them."""
+    return absences(scene, table, ("arm",) if name in SELECTION else ("method", "arm"))
 
 
 def measure(
-    cube: xr.Dataset,
+    cube: Cube,
     name: str,
     x: Factor = None,
     hue: Factor = None,
     col: Factor = None,
     row: Factor = None,
+    **options: Unpack[Options],
 ) -> Chart:
     """Any measure of `summarize`. `x` may also be "separation"."""
-    cube = whole(cube)
-    declared, table = estimates(cube, name)
-    words, extra = declared.words, [declared.axis] if declared.axis else []
+    scene = Scene.of(cube, options)
+    declared, table = estimates(scene, name)
     if declared.axis:
         table = split_index(table, declared.axis)
-    if declared.axis == "component":
-        words = f"{words} of each component's {name.split('_')[1]}"
-    caption = _CAPTIONS.get(name, f"{words}.")
-    panels = point_panels(cube, table, words, caption, x, hue, col, row, extra)
-    for axes, _ in panels:
-        if declared.kind == "share" or name.endswith("_rate"):
-            unit_axis(axes)
-        if name.endswith(("_bias", "_coverage")):
-            reference_line(axes, 0 if name.endswith("_bias") else 0.95)
-    return panels.chart
+    caption = _CAPTIONS.get(name, f"{declared.words}.")
+    caption += "" if declared.target is None else f" The line marks {declared.target:g}."
+    places = Places(
+        x or ("k" if declared.axis == "k" and "k" not in (hue, col, row) else None), hue, col, row
+    )
+    extra = [declared.axis] if declared.axis else []
+    caption += left_out(scene, name, table)
+    return point_panels(scene, table, declared, caption, places, extra).chart
 
 
 def k_accuracy(
-    cube: xr.Dataset, x: Factor = None, hue: Factor = None, col: Factor = None, row: Factor = None
+    cube: Cube,
+    x: Factor = None,
+    hue: Factor = None,
+    col: Factor = None,
+    row: Factor = None,
+    **options: Unpack[Options],
 ) -> Chart:
     """How often the posterior mode is the true k."""
-    return measure(cube, "k_accuracy", x, hue, col, row)
+    return measure(cube, "k_accuracy", x, hue, col, row, **options)
+
+
+def _together(scene: Scene, words: Mapping[str, str], factor: str) -> pd.DataFrame:
+    """Measures of one kind in one table, with a further factor that tells them apart."""
+    held = available(scene.arms)
+    names = [name for name in words if name in held] or list(words)
+    table = with_intervals(summarize(scene.arms, names), MEASURES[names[0]])
+    shown = {name: scene.names.labels.get(name, words[name]) for name in names}
+    return table.assign(**{factor: table["measure"].cat.rename_categories(shown)})
 
 
 def label_switching(
-    cube: xr.Dataset, x: Factor = None, hue: Factor = None, col: Factor = None, row: Factor = None
+    cube: Cube,
+    x: Factor = None,
+    hue: Factor = None,
+    col: Factor = None,
+    row: Factor = None,
+    **options: Unpack[Options],
 ) -> Chart:
-    """The label-switch rate."""
-    return measure(cube, "label_switch_rate", x, hue, col, row)
+    """The label-switch rate, beside the rates of lost and of crossed components.
+
+    `rate` is a further factor here.
+    """
+    scene = Scene.of(cube, options)
+    table = _together(scene, LABEL_RATES, "rate")
+    shown = [name for name in LABEL_RATES if (table["measure"] == name).any()]
+    caption = " ".join(_CAPTIONS[name] for name in shown) + absences(scene, table)
+    words = str(table["rate"].iloc[0]) if len(shown) == 1 else "Share of draws"
+    declared = replace(MEASURES["label_switch_rate"], words=words)
+    return point_panels(scene, table, declared, caption, Places(x, hue, col, row), ["rate"]).chart
 
 
 def coverage(
-    cube: xr.Dataset, x: Factor = None, hue: Factor = None, col: Factor = None, row: Factor = None
+    cube: Cube,
+    x: Factor = None,
+    hue: Factor = None,
+    col: Factor = None,
+    row: Factor = None,
+    **options: Unpack[Options],
 ) -> Chart:
     """Coverage of the 95% intervals. `parameter` is a further factor here."""
-    cube = whole(cube)
-    names = {f"{parameter}s_coverage": f"coverage of {parameter}s" for parameter in PARAMETERS}
-    summary = summarize(cube, list(names))
-    table = with_intervals(summary, "fraction")
-    # A few replicates may all cover equally often by chance, which is no ground for certainty.
-    alike = table["mcse"] < 1e-12
-    table.loc[alike, ["lower", "upper"]] = with_intervals(table[alike], "share")[["lower", "upper"]]
-    table["parameter"] = table["measure"].cat.rename_categories(names)
+    scene = Scene.of(cube, options)
+    words = {f"{parameter}s_coverage": f"coverage of {parameter}s" for parameter in PARAMETERS}
+    table = _together(scene, words, "parameter")
     caption = (
         "The share of true components whose parameter lies in its 95% posterior interval, given "
-        "the true k. The line marks 0.95."
+        f"the true k. The line marks 0.95.{absences(scene, table)}"
     )
-    words = "Coverage of 95% intervals"
-    panels = point_panels(cube, table, words, caption, x, hue, col, row, ["parameter"])
-    for axes, _ in panels:
-        reference_line(axes, 0.95)
-    return panels.chart
-
-
-def dic_pairs(cube: xr.Dataset, a: str | None, b: str | None) -> tuple[pd.DataFrame, str]:
-    """DIC of `a`, by default each method with unknown k, less that of `b`; and b's name."""
-    compared = [a] if a else unknown_k_methods(cube)
-    baseline = b or next(iter(true_k_methods(cube)), None)
-    if baseline is None or not compared:
-        raise NothingToDrawError(
-            "this cube lacks a method with unknown k, or one with the true k; name `a` and `b`"
-        )
-    tables = [contrast(cube, method, baseline, "dic", "method") for method in compared]
-    for table, method in zip(tables, compared, strict=True):
-        table["method"] = table["method"].cat.rename_categories([method])
-    return stack(tables).sort_values(list(FACTORS), ignore_index=True), baseline
+    declared = replace(MEASURES["means_coverage"], words="Coverage of 95% intervals")
+    places = Places(x, hue, col, row)
+    return point_panels(scene, table, declared, caption, places, ["parameter"]).chart
 
 
 def dic_difference(
-    cube: xr.Dataset,
+    cube: Cube,
     a: str | None = None,
     b: str | None = None,
     x: Factor = None,
     hue: Factor = None,
     col: Factor = None,
     row: Factor = None,
+    **options: Unpack[Options],
 ) -> Chart:
     """The paired DIC of method `a` less that of `b`: by default, unknown less known k."""
-    cube = whole(cube)
-    table, baseline = dic_pairs(cube, a, b)
-    table = with_intervals(table, "mean").assign(baseline=baseline)
+    scene = Scene.of(cube, options)
+    table, baseline = dic_differences(scene.arms, a, b)
+    shown = scene.names.level(baseline)
+    declared = replace(MEASURES["dic"], words=f"DIC minus DIC of {shown}", target=0)
+    table = with_intervals(table, declared).assign(baseline=baseline)
     caption = (
-        f"The mean difference in DIC between fits of the same sample; above the line, {baseline} "
+        f"The mean difference in DIC between fits of the same sample; above the line, {shown} "
         "has the smaller DIC. A pair is unreliable if either fit is."
     )
-    panels = point_panels(cube, table, f"DIC minus DIC of {baseline}", caption, x, hue, col, row)
-    for axes, _ in panels:
-        reference_line(axes, 0)
-    return panels.chart
+    return point_panels(scene, table, declared, caption, Places(x, hue, col, row)).chart

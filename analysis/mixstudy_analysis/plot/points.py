@@ -1,50 +1,31 @@
 """Estimates with error bars against a factor, which is most figures."""
 
 from collections.abc import Collection, Sequence
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import pandas as pd
-import xarray as xr
 from matplotlib.axes import Axes
 
-from mixstudy_analysis.design import with_separation
-from mixstudy_analysis.layout import FACTORS, require
-from mixstudy_analysis.plot.arrangement import FACTOR_WORDS, NothingToDrawError, arrange, ordered
-from mixstudy_analysis.plot.panels import Panels
-from mixstudy_analysis.tally import COUNTS
-from mixstudy_analysis.theme import FAINT, INK, Chart, Look, characters, plain, theme
+from mixstudy_analysis.columns import combinations, is_numeric, keys, ordered
+from mixstudy_analysis.design import SEPARATION_WORDS, with_separation
+from mixstudy_analysis.errors import NoEstimateError
+from mixstudy_analysis.measures import Measure
+from mixstudy_analysis.plot.arrangement import Places, arrange, default_x
+from mixstudy_analysis.plot.captions import cautions
+from mixstudy_analysis.plot.panels import Panels, most_across, refuse_crowds
+from mixstudy_analysis.plot.scales import Scale
+from mixstudy_analysis.plot.scene import Scene
+from mixstudy_analysis.tally import factor_columns
+from mixstudy_analysis.theme import FAINT, INK, Look, theme
 
-MOST_LINES = 6
-NUMERIC = ("n", "k", "separation")
+MOST_LINES, MOST_LABELS, MOST_MARKERS = 6, 60, 40
 
 
 def require_rows(table: pd.DataFrame, words: str) -> pd.DataFrame:
     if table.empty:
-        raise NothingToDrawError(f"nothing to draw: no finished fit in this cube gives {words}")
+        raise NoEstimateError(f"nothing to draw: no finished fit in this cube gives {words}")
     return table
-
-
-def cautions(table: pd.DataFrame, marks: str = "Bars") -> str:
-    """The end of a caption: what the intervals are, and which methods had fits go wrong."""
-    totals = table.groupby("method", observed=True)[list(COUNTS)].sum()
-    shares = (100 * totals["n_unreliable"] / totals["n_used"]).loc[lambda share: share > 0]
-    lost = totals.index[totals["n_failed"] + totals["n_timed_out"] > 0]
-    text = f"{marks} are 95% Monte Carlo intervals."
-    if len(shares):
-        named = (f"{float(f'{share:.2g}'):g}% for {method}" for method, share in shares.items())
-        text += f" Unreliable fits are included: {', '.join(named)}."
-    if len(lost):
-        text += f" Fits that failed or timed out are left out, for {', '.join(lost)}."
-    return text
-
-
-def default_x(table: pd.DataFrame) -> str:
-    """Sample size if it varies, and otherwise the factor with most levels."""
-    if table["n"].nunique() > 1:
-        return "n"
-    return max(("method", *FACTORS), key=lambda factor: table[factor].nunique())
 
 
 def error_bars(axes: Axes, x: Any, rows: pd.DataFrame, look: Look, **style: Any) -> None:
@@ -52,98 +33,94 @@ def error_bars(axes: Axes, x: Any, rows: pd.DataFrame, look: Look, **style: Any)
     axes.plot(x, rows["estimate"], **(look._asdict() | style))
 
 
-def reference_line(axes: Axes, level: float) -> None:
-    axes.axhline(level, color=INK, linewidth=0.6, zorder=1)
+def scale_for(axes: Axes, measure: Measure) -> None:
+    """Shares and rates get the whole of 0 to 1, and a target gets a line."""
+    if measure.kind == "share" or (measure.kind == "fraction" and measure.name.endswith("_rate")):
+        axes.set_ylim(-0.04, 1.04)
+    if measure.target is not None:
+        axes.axhline(measure.target, color=INK, linewidth=0.6, zorder=1)
 
 
-def unit_axis(axes: Axes) -> None:
-    axes.set_ylim(-0.04, 1.04)
+def _by_separation(
+    scene: Scene, table: pd.DataFrame, factors: list[str], places: Places
+) -> tuple[pd.DataFrame, list[str]]:
+    """Separation and the true k stand for `means`, unless two of its levels would then meet."""
+    table = with_separation(scene.arms, table)
+    others = [x for x in factors if scene.arms.swept.get(x, x) != "means" or x in places]
+    instead = list(dict.fromkeys([*others, "separation", "components"]))
+    if combinations(table, instead) == combinations(table, factors):
+        return table, instead
+    return table, list(dict.fromkeys([*factors, "separation"]))
 
 
-def _label_levels(axes: Axes, places: dict[Any, float], x: str, inches: float) -> None:
-    """Tick every level. Crowded numbers are thinned out, and crowded words are slanted."""
-    low, high = axes.get_xlim()
-    per_unit = characters(inches) * 1.05 / (high - low)
-    if x in NUMERIC:
-        ticks: list[tuple[float, str]] = []
-        for level, place in places.items():
-            text = f"{level:.3g}" if x == "separation" else str(level)
-            if not ticks or (place - ticks[-1][0]) * per_unit > len(text + ticks[-1][1]) / 2 + 0.7:
-                ticks.append((place, text))
-        axes.set_xticks(*zip(*ticks, strict=True))
-    elif max(len(str(level)) for level in places) < per_unit:
-        axes.set_xticks(list(places.values()), [plain(level) for level in places])
-    else:
-        labels = [plain(level, 28) for level in places]
-        angle = 40 if per_unit > 4 else 90
-        axes.set_xticks(
-            list(places.values()),
-            labels,
-            rotation=angle,
-            ha="right",
-            va="center",
-            rotation_mode="anchor",
-        )
+def _draw_series(
+    axes: Axes, scale: Scale, x: str, rows: pd.DataFrame, shift: float, look: Look, joined: bool
+) -> None:
+    at = np.array([scale.places[level] for (level,) in keys(rows, [x])]) + shift
+    order = np.argsort(at)
+    at, rows = at[order], rows.iloc[order]
+    on_line = rows[x].notna().to_numpy() & joined
+    if on_line.any():
+        error_bars(axes, at[on_line], rows[on_line], look, markevery=len(at) // MOST_MARKERS + 1)
+    if not on_line.all():
+        error_bars(axes, at[~on_line], rows[~on_line], look, linestyle="none")
 
 
 def point_panels(
-    cube: xr.Dataset,
+    scene: Scene,
     table: pd.DataFrame,
-    words: str,
+    measure: Measure,
     caption: str,
-    x: str | None,
-    hue: str | None,
-    col: str | None,
-    row: str | None,
+    places: Places,
     extra_factors: Sequence[str] = (),
     uncoloured: Collection[str] = (),
 ) -> Panels:
     """Draw `estimate`, `lower` and `upper`, and hand back the panels for finishing touches."""
-    require_rows(table, words)
-    x = x or default_x(table)
-    factors = [*FACTORS, *extra_factors]
-    require("factor", x, [*factors, "separation"])
-    if x == "separation":
-        table, factors = with_separation(cube, table, factors)
-    arrangement = arrange(table, factors, x, hue, col, row, uncoloured)
-    shown = ordered(table, x)
-    abreast = 1 if arrangement.hue in (None, x) else table[arrangement.hue].nunique()
+    require_rows(table, measure.name)
+    own = factor_columns(table)
+    x = "method" if places.x == "estimator" else places.x or default_x(table, own)
+    factors, xlabel = [*own, *extra_factors], scene.names.title(x)
+    if x == "separation" and "means" in own and table["means"].notna().any():
+        table, factors = _by_separation(scene, table, factors, places)
+        xlabel = scene.names.labels.get(x, SEPARATION_WORDS)
+    most_columns = most_across(scene.style)
+    arrangement = arrange(
+        scene.arms, table, factors, places._replace(x=x), uncoloured, most_columns
+    )
+    shown = ordered(arrangement.table, x)
+    hue = arrangement.hue
+    abreast = 1 if hue in (None, x) else combinations(arrangement.table, [str(hue)])
     # Too many lines are a tangle; then each level of x is a group of points instead.
-    grouped = x not in NUMERIC or (abreast > MOST_LINES and x != "k")
-    # Sample sizes usually grow by factors, so their axis is logarithmic.
-    numbers = range(len(shown)) if grouped else np.log(shown) if x == "n" else shown
-    places = dict(zip(shown, map(float, numbers), strict=True))
-    logarithmic = x == "n" and not grouped and len(shown) > 2
-    xlabel = FACTOR_WORDS[x] + (" (log scale)" if logarithmic else "")
-    ends = list(places.values())
-    span = ends[-1] - ends[0] or 2.0
-    gap = min((right - left for left, right in pairwise(ends)), default=1.0)
+    tangled = abreast > MOST_LINES and x != "k" and len(shown) <= MOST_LINES
+    scale = Scale(x, shown, is_numeric(table, x) and shown != [None] and not tangled)
+    if not scale.numeric:
+        refuse_crowds(len(shown), MOST_LABELS, "labels along its axis", [x])
     # Series stand a little apart, so that their bars do not hide each other.
-    step = min(0.8 / abreast, 0.12) if grouped else min(0.3 * gap / abreast, 0.02 * span)
-    joined = {"linestyle": "none"} if grouped or len(shown) == 1 else {}
-    with theme():
-        slots = len(shown) * abreast // (2 if x == "k" else 1)
-        panels = Panels(
-            cube, table, arrangement, f"{caption} {cautions(table)}", slots=max(slots, 1)
-        )
+    step = min(0.3 * scale.gap / abreast, 0.02 * scale.span)
+    step = step if scale.numeric else min(0.8 / abreast, 0.12)
+    joined = scale.numeric and len(shown) > 1
+    slots = len(shown) * abreast // (2 if x == "k" else 1)
+    slots = min(slots, 60) if scale.numeric else max(slots, 3 * len(shown))
+    with theme(scene.style):
+        panels = Panels(scene, arrangement, f"{caption} {cautions(scene, table)}", slots=slots)
         for axes, part in panels:
             for position, look, rows in panels.series(part):
-                rows = rows.sort_values(x)
                 shift = (position - (abreast - 1) / 2) * step if abreast > 1 else 0
-                at = np.array([places[level] for level in rows[x]]) + shift
-                error_bars(axes, at, rows, look, **joined)
-            if grouped and abreast > 1:
-                for end in ends[1:]:
+                _draw_series(axes, scale, x, rows, shift, look, joined)
+            if not scale.numeric and abreast > 1:
+                for end in scale.ends[1:]:
                     axes.axvline(end - 0.5, color=FAINT, linewidth=0.5, zorder=0)
-            margin = 0.5 if grouped or x == "k" else 0.08 * span + step * abreast / 2
-            axes.set_xlim(ends[0] - margin, ends[-1] + margin)
-            _label_levels(axes, places, x, panels.panel_width)
-        if axes.get_xticklabels(which="major") and x not in NUMERIC:
-            _make_room_for_labels(panels.chart, axes)
-        panels.finish(xlabel, words, legend=arrangement.hue != x, **joined)
+            margin = 0.08 * scale.span + step * abreast / 2 if scale.numeric and x != "k" else 0.5
+            axes.set_xlim(scale.ends[0] - margin, scale.ends[-1] + margin)
+            scale.label(axes, scene.names, panels.panel_width)
+        for axes, _ in panels:
+            scale_for(axes, measure)
+        if not scale.numeric:
+            tallest = max(label.get_window_extent().height for label in axes.get_xticklabels())
+            panels.chart.set_figheight(
+                panels.chart.get_figheight() + tallest / panels.chart.dpi - 0.1
+            )
+        xlabel += " (log scale)" * scale.logarithmic
+        panels.finish(xlabel, measure.words, hue != x, **({} if joined else {"linestyle": "none"}))
+    panels.chart.table = table
     return panels
-
-
-def _make_room_for_labels(chart: Chart, axes: Axes) -> None:
-    tallest = max(label.get_window_extent().height for label in axes.get_xticklabels())
-    chart.set_figheight(chart.get_figheight() + tallest / chart.dpi - 0.1)

@@ -1,60 +1,96 @@
-"""Which figures a report holds, and how a large design is split over several of each."""
+"""Which figures a report holds."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from itertools import islice, product
-from math import prod
-from typing import Any, NamedTuple
+from itertools import islice
+from typing import Literal, NamedTuple, Unpack
 
-import xarray as xr
+import pandas as pd
 
 from mixstudy_analysis import plot
-from mixstudy_analysis.design import separation_varies
+from mixstudy_analysis.arms import Arms
+from mixstudy_analysis.design import truth_factors, with_separation
+from mixstudy_analysis.errors import NoEstimateError, TooCrowdedError
 from mixstudy_analysis.examples import Example
-from mixstudy_analysis.layout import levels, varying
+from mixstudy_analysis.measures import own_measures
 from mixstudy_analysis.methods import unknown_k_methods
-from mixstudy_analysis.plot.arrangement import NothingToDrawError, TooManyPanelsError
-from mixstudy_analysis.plot.densities import MIXTURE_FACTORS
+from mixstudy_analysis.names import Names
+from mixstudy_analysis.plot.scene import Options
+from mixstudy_analysis.report.parts import groups, parts
 from mixstudy_analysis.theme import Chart
 
-MOST_SCENARIOS = 60  # in one figure
-MOST_PANELS = 15  # in one figure, before sample size or a parameter takes panels too
-MOST_PARTS = 6  # figures of one kind
+MOST_PARTS = 6  # figures of one kind, for one group of arms
+MOST_GROUPS = 8  # of arms; the others have only their overview
+OWN_PREFIX = "metric_"
 
 
 class Kind(NamedTuple):
     title: str
-    draw: Callable[[xr.Dataset], Chart]
+    draw: Callable[..., Chart]
+    measure: str | None  # it is left out unless some fit gives this
+    # What needs panels: all factors but one along the axis, all, those of the truth, or none.
+    panels: Literal["but_x", "all", "truth", "none"] = "but_x"
 
 
-def _by_separation(cube: xr.Dataset) -> Chart:
-    if not separation_varies(cube):
-        raise NothingToDrawError
-    return plot.k_accuracy(cube, x="separation")
+def _by_separation(arms: Arms, **options: Unpack[Options]) -> Chart:
+    """Worth drawing where three levels of `means` share a k, and no swept number is its axis."""
+    if "means" not in arms.factors or "means" in arms.swept.values():
+        raise NoEstimateError
+    cells = with_separation(arms, arms.cells)
+    if (
+        not (cells.groupby("components")["separation"].nunique() >= 3).any()
+        or cells["means"].nunique() < 3
+    ):
+        raise NoEstimateError
+    return plot.k_accuracy(arms, x="separation", **options)
 
 
-def _overview_measure(cube: xr.Dataset) -> str:
-    return "k_accuracy" if unknown_k_methods(cube) else "hellinger"
+def _overview(draw: Callable[..., Chart], arms: Arms, **options: Unpack[Options]) -> Chart:
+    """Of the first measure that these arms have."""
+    main = ["k_accuracy", "filled_accuracy"] if unknown_k_methods(arms) else []
+    for name in (*main, "hellinger", *own_measures(arms), "dic"):
+        try:
+            return draw(arms, name, **options)
+        except NoEstimateError:
+            continue
+    raise NoEstimateError
+
+
+def _of_measure(title: str, name: str) -> Kind:
+    return Kind(title, partial(plot.measure, name=name), name)
 
 
 KINDS = {
-    "true_densities": Kind("True densities", plot.true_densities),
-    "k_accuracy": Kind("Accuracy for k", plot.k_accuracy),
-    "k_accuracy_by_separation": Kind("Accuracy for k against separation", _by_separation),
-    "k_posterior": Kind("Mean posterior of k", plot.k_posterior),
-    "filled_accuracy": Kind(
-        "Accuracy for the number of filled components",
-        partial(plot.measure, name="filled_accuracy"),
+    "true_densities": Kind("True densities", plot.true_densities, None, "truth"),
+    "k_accuracy": _of_measure("Accuracy for k", "k_accuracy"),
+    "k_accuracy_by_separation": Kind(
+        "Accuracy for k against separation", _by_separation, "k_accuracy"
     ),
-    "label_switching": Kind("Label switching", plot.label_switching),
-    "dic_difference": Kind("DIC with unknown and known k", plot.dic_difference),
-    "dic_by_k": Kind("DIC against k", plot.dic_by_k),
-    "k_selection": Kind("Choosing k by DIC, WAIC or the posterior", plot.k_selection),
-    "density_error": Kind("Density error", partial(plot.measure, name="hellinger")),
-    "coverage": Kind("Coverage", plot.coverage),
-    "nested_loop": Kind("Overview", lambda cube: plot.nested_loop(cube, _overview_measure(cube))),
+    "k_posterior": Kind("Mean posterior of k", plot.k_posterior, "k_mean", "all"),
+    "filled_accuracy": _of_measure(
+        "Accuracy for the number of filled components", "filled_accuracy"
+    ),
+    "filled_posterior": Kind(
+        "Mean posterior of the number of filled components",
+        plot.filled_posterior,
+        "filled_mean",
+        "all",
+    ),
+    "label_switching": Kind("Label switching", plot.label_switching, "label_switch_rate"),
+    "ari": _of_measure("Adjusted Rand index", "ari"),
+    "vi": _of_measure("Variation of information", "vi"),
+    "misclassification": _of_measure("Misclassification", "misclassification"),
+    "dic_difference": Kind("DIC with unknown and known k", plot.dic_difference, "dic"),
+    "dic_by_k": Kind("DIC against k", plot.dic_by_k, "dic_accuracy", "all"),
+    "k_selection": Kind(
+        "Choosing k by DIC, WAIC or the posterior", plot.k_selection, "dic_accuracy"
+    ),
+    "density_error": _of_measure("Density error", "hellinger"),
+    "coverage": Kind("Coverage", plot.coverage, "means_coverage"),
+    "nested_loop": Kind("Overview", partial(_overview, plot.nested_loop), "failure_rate", "none"),
     "accuracy_vs_cost": Kind(
-        "Accuracy against cost", lambda cube: plot.accuracy_vs_cost(cube, _overview_measure(cube))
+        "Accuracy against cost", partial(_overview, plot.accuracy_vs_cost), "seconds", "all"
     ),
 }
 FIGURE_NAMES = ("predictive", *KINDS)
@@ -66,46 +102,67 @@ class Drawn(NamedTuple):
     chart: Chart
 
 
-def _split_factors(cube: xr.Dataset) -> list[str]:
-    """The factors to hold at one level in each figure, so that the others fit in it."""
-    shown = [factor for factor in varying(cube) if factor != "method"]
-    order = ("recording", "variances", "family", "weights", "prior", "means", "n")
-    split = []
-    for factor in (each for each in order if each in varying(cube)):
-        panels = prod(cube.sizes[each] for each in shown if each != "n")
-        if panels <= MOST_PANELS and prod(cube.sizes[each] for each in shown) <= MOST_SCENARIOS:
-            break
-        if factor != "n" and shown != [factor]:
-            shown.remove(factor)
-            split.append(factor)
-    return split
+def file_names(arms: Arms) -> dict[str, str]:
+    """A name for the files of each own measure, safe and distinct on any file system."""
+    taken: dict[str, str] = {}
+    for name in own_measures(arms):
+        safe = OWN_PREFIX + re.sub("[^a-z0-9]", "_", name.lower())[:60]
+        while safe in taken:
+            safe += "_"
+        taken[safe] = name
+    return {name: safe for safe, name in taken.items()}
 
 
-def _parts(cube: xr.Dataset, factors: Sequence[str]) -> Iterator[dict[str, list[Any]]]:
-    for labels in islice(product(*(levels(cube, factor) for factor in factors)), MOST_PARTS):
-        yield {factor: [label] for factor, label in zip(factors, labels, strict=True)}
+def _parts_of(group: Arms, panels: str) -> Iterator[Arms]:
+    columns = {"truth": truth_factors(group), "none": []}.get(panels, list(map(str, group.cells)))
+    return parts(group, columns, with_x=panels == "but_x")
 
 
 def draw_figures(
-    cube: xr.Dataset, examples: Sequence[Example], notes: list[str]
+    arms: Arms,
+    summary: pd.DataFrame,
+    examples: Sequence[Example],
+    notes: list[str],
+    options: Options,
 ) -> Iterator[Drawn]:
     """Every figure that applies, one at a time. Adds to `notes` what is left out for size."""
     if examples:
-        yield Drawn("predictive", "Predictive densities", plot.predictive(examples, cube))
-    split = _split_factors(cube)
-    if (count := prod(cube.sizes[factor] for factor in split)) > MOST_PARTS:
-        notes.append(
-            f"Figures show the first {MOST_PARTS} of the {count:,} combinations of "
-            f"{', '.join(split)}. Draw others with mixstudy.plot, on a selection of the cube."
+        yield Drawn(
+            "predictive", "Predictive densities", plot.predictive(examples, arms, **options)
         )
-    for name, kind in KINDS.items():
-        factors = [each for each in split if name != "true_densities" or each in MIXTURE_FACTORS]
-        for number, part in enumerate(_parts(cube, factors), 1):
+    names = Names.of(arms, options.get("labels"))
+    own = {
+        x: _of_measure(names.measure(arms, name).words, name)
+        for name, x in file_names(arms).items()
+    }
+    estimated = {None, *summary.loc[summary["n_used"] > 0, "measure"].unique()}
+    kinds = {name: kind for name, kind in (KINDS | own).items() if kind.measure in estimated}
+    every = list(groups(arms))
+    if len(every) > MOST_GROUPS:
+        notes.append(_cut_short(f"Only the overview shows all {len(arms.members):,} arms."))
+    by_panels = {
+        panels: [
+            list(islice(_parts_of(group, panels), MOST_PARTS + 1)) for group in every[:MOST_GROUPS]
+        ]
+        for panels in {kind.panels for kind in kinds.values()} - {"none"}
+    }
+    by_panels["none"] = [[arms]] if len(every) <= MOST_GROUPS else [[group] for group in every]
+    for name, kind in kinds.items():
+        selections = [part for each in by_panels[kind.panels] for part in each[:MOST_PARTS]]
+        for number, part in enumerate(selections, 1):
             try:
-                chart = kind.draw(cube.sel(part))
-            except NothingToDrawError:
+                chart = kind.draw(part, **options)
+            except NoEstimateError:
                 continue
-            except TooManyPanelsError as error:
+            except TooCrowdedError as error:
                 notes.append(f"{kind.title} is left out: {error}.")
-                break
-            yield Drawn(f"{name}-{number}" if factors else name, kind.title, chart)
+                continue
+            if any(len(each) > MOST_PARTS for each in by_panels[kind.panels]):
+                notes.append(
+                    _cut_short(f"Some figures need more than {MOST_PARTS} parts, and stop there.")
+                )
+            yield Drawn(f"{name}-{number}" if len(selections) > 1 else name, kind.title, chart)
+
+
+def _cut_short(sentence: str) -> str:
+    return f"{sentence} Draw the rest with --select, or with mixstudy.plot."

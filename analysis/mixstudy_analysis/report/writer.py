@@ -2,39 +2,37 @@
 
 import re
 from base64 import b64encode
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Sequence
 from importlib.metadata import version
 from os import PathLike
 from pathlib import Path
+from typing import Unpack
 
 import pandas as pd
-import xarray as xr
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from mixstudy_analysis.arms import Cube
 from mixstudy_analysis.csvfile import write_csv
+from mixstudy_analysis.errors import AnalysisError, require
 from mixstudy_analysis.examples import Example
-from mixstudy_analysis.layout import DIMENSIONS, records, study, whole
-from mixstudy_analysis.plot.arrangement import NothingToDrawError
-from mixstudy_analysis.plot.estimates import dic_pairs
+from mixstudy_analysis.layout import LOST_ATTRIBUTES
+from mixstudy_analysis.limit import limit_notice
+from mixstudy_analysis.plot.scene import Options, Scene
 from mixstudy_analysis.progress import progress
+from mixstudy_analysis.report.comparisons import COMPARED, ENDINGS, comparison_tables
 from mixstudy_analysis.report.description import (
     DESCRIPTION_NAMES,
     description_tables,
     failure_table,
+    failures_of,
+    metric_error_table,
     version_table,
 )
-from mixstudy_analysis.report.figures import FIGURE_NAMES, draw_figures
+from mixstudy_analysis.report.figures import FIGURE_NAMES, OWN_PREFIX, draw_figures
 from mixstudy_analysis.summary import summarize
-from mixstudy_analysis.tables.contents import (
-    LEGEND,
-    TABLE_NAMES,
-    Table,
-    label_columns,
-    measure_table,
-    measure_tables,
-)
+from mixstudy_analysis.tables.contents import LEGEND
 from mixstudy_analysis.tables.formats import as_latex, as_markdown
+from mixstudy_analysis.tables.topics import TABLE_NAMES, measure_tables
 from mixstudy_analysis.theme import save
 
 MOST_ROWS = 1000  # of a table; summary.csv has no limit
@@ -43,9 +41,11 @@ OPEN_ROWS = 40  # a longer table starts folded
 
 def _remove_earlier(folder: Path) -> None:
     """An earlier report's figure may no longer apply. Files of other names are the user's."""
+    own = f"{OWN_PREFIX}[a-z0-9_]+"
+    compared = [name + ending for name in (*COMPARED, own) for ending in ENDINGS]
     for subfolder, names, endings in (
-        ("figures", FIGURE_NAMES, r"(-\d+)?\.(png|pdf|csv)"),
-        ("tables", (*TABLE_NAMES, *DESCRIPTION_NAMES), r"\.(tex|md)"),
+        ("figures", (*FIGURE_NAMES, own), r"(-\d+)?\.(png|pdf|csv)"),
+        ("tables", (*TABLE_NAMES, *DESCRIPTION_NAMES, *compared), r"(-\d+)?\.(tex|md)"),
     ):
         (folder / subfolder).mkdir(parents=True, exist_ok=True)
         for path in (folder / subfolder).iterdir():
@@ -53,39 +53,36 @@ def _remove_earlier(folder: Path) -> None:
                 path.unlink()
 
 
-def _measure_tables(cube: xr.Dataset, summary: pd.DataFrame) -> Iterator[Table]:
-    labels = label_columns(cube)
-    yield from measure_tables(summary, labels, MOST_ROWS)
-    with suppress(NothingToDrawError):
-        pairs, baseline = dic_pairs(cube, None, None)
-        title = f"DIC minus DIC of {baseline}, on the same samples"
-        table = measure_table(
-            "dic_difference", title, pairs, {"dic": "Difference"}, labels, MOST_ROWS
-        )
-        if table.rows:
-            yield table
-
-
 def write_report(
-    cube: xr.Dataset,
+    cube: Cube,
     folder: str | PathLike[str],
     examples: Sequence[Example] = (),
     notes: Sequence[str] = (),
+    baseline: str | None = None,
+    **options: Unpack[Options],
 ) -> Path:
     """Write index.html, summary.csv, failures.csv, figures/ and tables/; return the page's path.
 
     `examples` are replayed samples for the predictive densities. `notes` head the figures.
+    `baseline` is the method that others are compared with. The options are those of the figures.
     """
-    cube, folder, remarks = whole(cube), Path(folder), list(notes)
-    if not study(cube):
-        raise ValueError("this cube has lost its attributes; open it with mixstudy.load")
-    summary = summarize(cube)
+    scene, folder, remarks = Scene.of(cube, options), Path(folder), list(notes)
+    arms, names = scene.arms, scene.names
+    selection = options.pop("select", None) or {}
+    if not arms.study:
+        raise AnalysisError(LOST_ATTRIBUTES)
+    if baseline is not None:
+        require("method", baseline, arms.levels("method"))
+    summary = summarize(arms)
     _remove_earlier(folder)
     write_csv(summary, folder / "summary.csv")
-    failures = pd.DataFrame(records(cube, "failures"), columns=[*DIMENSIONS, "status", "cause"])
-    write_csv(failures, folder / "failures.csv")
-    description, measures = list(description_tables(cube)), list(_measure_tables(cube, summary))
-    for table in (*description, *measures):
+    failures = failures_of(arms)
+    columns = [*arms.factors, "replicate", "status", "cause"]
+    write_csv(pd.DataFrame(failures, columns=columns), folder / "failures.csv")
+    description = list(description_tables(arms, names))
+    comparisons = list(comparison_tables(arms, summary, names, baseline, MOST_ROWS))
+    measures = list(measure_tables(arms, summary, names, MOST_ROWS))
+    for table in (*description, *comparisons, *measures):
         (folder / "tables" / f"{table.name}.tex").write_text(as_latex(table), encoding="utf-8")
         (folder / "tables" / f"{table.name}.md").write_text(as_markdown(table), encoding="utf-8")
     figures = [
@@ -96,7 +93,7 @@ def write_report(
             "inches": chart.get_figwidth(),
             "png": b64encode(save(chart, folder / "figures", name).read_bytes()).decode(),
         }
-        for name, title, chart in draw_figures(cube, examples, remarks)
+        for name, title, chart in draw_figures(arms, summary, examples, remarks, options)
     ]
     templates = Environment(
         loader=PackageLoader("mixstudy_analysis.report", "."),
@@ -105,17 +102,21 @@ def write_report(
         trim_blocks=True,
     )
     page = templates.get_template("page.html").render(
-        study=study(cube),
-        progress=progress(cube),
+        study=arms.study,
+        selection=selection,
+        progress=progress(arms),
+        limit=limit_notice(arms, summary),
+        comparisons=comparisons,
         description=description,
         figures=figures,
-        notes=remarks,
+        notes=list(dict.fromkeys(remarks)),
         measures=measures,
         legend=LEGEND,
         open_rows=OPEN_ROWS,
         listed=len(failures),
-        failures=failure_table(cube),
-        versions=version_table(cube),
+        failures=failure_table(arms, failures),
+        metric_errors=metric_error_table(arms),
+        versions=version_table(arms),
         version=version("mixstudy"),
     )
     (folder / "index.html").write_text(page, encoding="utf-8")

@@ -1,26 +1,26 @@
-"""Which measures stand together in a table, and the table's cells as text."""
+"""A table of text, and how the rows of a summary become one."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-import numpy as np
 import pandas as pd
-import xarray as xr
 
-from mixstudy_analysis.layout import FACTORS, varying, whole
-from mixstudy_analysis.measures import MEASURES, PARAMETERS
-from mixstudy_analysis.selection import SELECTION
+from mixstudy_analysis.arms import Arms
+from mixstudy_analysis.columns import is_numeric, keys, tied, unfolded, varying
+from mixstudy_analysis.intervals import stated_errors
+from mixstudy_analysis.measures import Measure
+from mixstudy_analysis.names import Names
 from mixstudy_analysis.tables.digits import with_error
+from mixstudy_analysis.tally import factor_columns
 
-LEGEND = (
-    "Monte Carlo standard errors are in parentheses. Used is the number of replicates behind a "
-    "row; an estimate that rests on fewer has its own number in brackets."
+ERRORS = (
+    "Monte Carlo standard errors are in parentheses. Where all m replicates agree, a share or "
+    "count has the error 1 / (m + 1), and other estimates have none."
 )
-HEADLINE = {
-    "k_accuracy": "k accuracy",
-    "label_switch_rate": "Label switching",
-    "dic": "DIC",
-}
+LEGEND = (
+    f"{ERRORS} Used is the number of replicates behind a row; an estimate that rests on fewer has "
+    "its own number in brackets."
+)
 
 
 @dataclass(frozen=True)
@@ -33,146 +33,56 @@ class Table:
     left_out: int = 0  # rows past the limit asked for
 
 
-def _count_topics(prefix: str, count: str) -> dict[str, tuple[str, dict[str, str]]]:
-    mode = {"accuracy": "Accuracy", "bias": "Bias", "rmse": "RMSE", "probability": "P(truth)"}
-    rest = {"rps": "RPS", "coverage": "Coverage", "set_size": "Set size", "mass_at_max": "P(limit)"}
-    return {
-        name: (title, {f"{prefix}_{measure}": words for measure, words in columns.items()})
-        for name, title, columns in (
-            (f"{prefix}_mode", f"{count}: the posterior mode, and the truth's probability", mode),
-            (f"{prefix}_posterior", f"{count}: ranked probability score and 95% set", rest),
-        )
-    }
+def labelled(
+    arms: Arms, summary: pd.DataFrame, whole_methods: bool = True
+) -> tuple[pd.DataFrame, list[str]]:
+    """The summary as it is printed, and the columns that tell its cells apart, with `method`."""
+    summary = unfolded(arms, summary, ["method"] if whole_methods else [])
+    columns = factor_columns(summary)
+    cells = summary[columns].drop_duplicates()
+    differing = varying(cells, [column for column in columns if column != "method"])
+    own = [x for x in differing if arms.swept.get(x) == "method" and whole_methods]
+    labels = [x for x in differing if x != "arm" and not is_numeric(cells, x)]
+    dropped = tied(cells, [*labels, *own], [x for x in ("arm", "method") if x in columns])
+    return summary, [x for x in columns if x == "method" or (x in differing and x not in dropped)]
 
 
-def _in_words(*names: str) -> dict[str, str]:
-    return {name: MEASURES[name].words for name in names}
+def first_rows(
+    summary: pd.DataFrame, labels: Sequence[str], limit: int | None
+) -> tuple[pd.DataFrame, int]:
+    """The part of a summary behind a table's first rows, and how many rows that leaves out."""
+    if not labels or limit is None or summary.empty:
+        return summary, 0
+    numbers = summary.groupby(list(labels), observed=True, sort=False, dropna=False).ngroup()
+    return summary[numbers < limit], max(int(numbers.max()) + 1 - limit, 0)
 
 
-def _by_parameter(suffix: str) -> dict[str, str]:
-    return {f"{name}s_{suffix}": f"{name.capitalize()}s" for name in PARAMETERS}
-
-
-TOPICS: dict[str, tuple[str, dict[str, str]]] = {
-    **_count_topics("k", "Number of components"),
-    **_count_topics("filled", "Number of filled components"),
-    "selection": (
-        "The k chosen by DIC and WAIC",
-        dict(
-            zip(SELECTION, ("DIC accuracy", "DIC bias", "WAIC accuracy", "WAIC bias"), strict=True)
-        ),
-    ),
-    "label_switching": ("Label switching", _in_words("label_switch_rate", "swap_rate")),
-    "criteria": ("Deviance and information criteria", _in_words("mean_deviance", "dic", "waic")),
-    "density_error": ("Error of the predictive density", _in_words("kl", "hellinger")),
-    "rmse": ("RMSE of the parameters, over all components", _by_parameter("rmse")),
-    "coverage": ("Coverage of 95% intervals, over all components", _by_parameter("coverage")),
-    "cost": (
-        "CPU time, and effective sample size (ESS) a second",
-        {
-            "seconds": "Seconds",
-            "ess_k_per_second": "ESS(k)/s",
-            "ess_deviance_per_second": "ESS(deviance)/s",
-            "effective_points": "Effective points",
-        },
-    ),
-}
-COMPONENT_TOPICS = {
-    f"component_{name}s": (
-        f"The {name} of each component",
-        _in_words(*(f"component_{name}_{each}" for each in ("bias", "rmse", "coverage"))),
-    )
-    for name in PARAMETERS
-}
-TABLE_NAMES = ("fits", *TOPICS, *COMPONENT_TOPICS, "dic_difference")
-
-
-def label_columns(cube: xr.Dataset) -> list[str]:
-    """The factors that tell one row from another."""
-    differing = varying(whole(cube))
-    return [factor for factor in FACTORS if factor in differing or factor == "method"]
-
-
-def measure_table(
-    name: str,
-    title: str,
+def pivot(
     summary: pd.DataFrame,
-    columns: dict[str, str],
     labels: Sequence[str],
+    across: str,
+    columns: Mapping[str, tuple[str, Measure]],
+    names: Names,
     limit: int | None = None,
 ) -> Table:
-    """A row for each cell that has any of the measures in `columns`, which also heads them."""
-    part = summary[summary["measure"].isin(list(columns))]
-    present = set(part.loc[part["n_used"] > 0, "measure"].unique())
-    shown = [measure for measure in columns if measure in present]
-    part = part[part["measure"].isin(shown)]
-    row_numbers = part.groupby(list(labels), observed=True, sort=False).ngroup()
-    count = int(row_numbers.max()) + 1 if len(part) else 0
-    cells: dict[tuple[str, ...], dict[str, tuple[str, int]]] = {}
-    part = part[row_numbers < (limit or count)]
-    for *cell, measure, estimate, mcse, used in zip(
-        *(part[column] for column in (*labels, "measure", "estimate", "mcse", "n_used")),
-        strict=True,
-    ):
-        cells.setdefault(tuple(map(str, cell)), {})[measure] = (with_error(estimate, mcse), used)
-    rows = []
+    """A column, with its heading and measure, for each level of `across` that has an estimate."""
+    part = summary[summary[across].isin(list(columns))]
+    present = set(part.loc[part["n_used"] > 0, across].unique())
+    shown = [level for level in columns if level in present]
+    part, left_out = first_rows(part[part[across].isin(shown)], labels, limit)
+    cells: dict[tuple[object, ...], dict[str, tuple[str, int]]] = {
+        x: {} for x in keys(part, labels)
+    }
+    for level in shown:
+        measure, rows = columns[level][1], part[part[across] == level]
+        numbers = zip(rows["estimate"], stated_errors(rows, measure), rows["n_used"], strict=True)
+        for key, (estimate, error, used) in zip(keys(rows, labels), numbers, strict=True):
+            cells[key][level] = with_error(estimate, error, measure.unit_scale), used
+    body = []
     for key, entries in cells.items():
         most = max(used for _, used in entries.values())
-        numbers = [entries.get(measure, ("", 0)) for measure in shown]
-        texts = [f"{text} [{used}]" if 0 < used < most else text for text, used in numbers]
-        rows.append([*key, *texts, str(most)])
-    header = [*labels, *(columns[measure] for measure in shown), "Used"]
-    return Table(name, title, header, rows, len(labels), count - len(rows))
-
-
-def fit_counts(summary: pd.DataFrame, labels: Sequence[str], limit: int | None = None) -> Table:
-    """How many fits of each cell were tried, and how many of those went wrong in each way."""
-    part = summary[(summary["measure"] == "failure_rate") & (summary["n_used"] > 0)]
-    counts = {
-        "n_used": "Fits",
-        "n_unreliable": "Unreliable",
-        "n_failed": "Failed",
-        "n_timed_out": "Timed out",
-    }
-    rows = part[[*labels, *counts]].iloc[:limit].astype(str).to_numpy().tolist()
-    header = [*labels, *counts.values()]
-    return Table("fits", "Fits", header, rows, len(labels), len(part) - len(rows))
-
-
-def headline(summary: pd.DataFrame, labels: Sequence[str], limit: int) -> Table:
-    """The main measures, beside the counts of fits."""
-    counts = fit_counts(summary, labels, limit)
-    measures = measure_table("", "", summary, HEADLINE, labels, limit)
-    width = len(labels)
-    by_cell = {tuple(row[:width]): row[width:-1] for row in measures.rows}
-    columns = measures.header[width:-1]
-    rows = [
-        [*row[:width], *by_cell.get(tuple(row[:width]), [""] * len(columns)), *row[width:]]
-        for row in counts.rows
-    ]
-    header = [*labels, *columns, *counts.header[width:]]
-    return Table("headline", "Headline measures", header, rows, width, counts.left_out)
-
-
-def split_index(summary: pd.DataFrame, axis: str) -> pd.DataFrame:
-    """The rows of measures such as `p_k[3]`, with the index moved to a column named `axis`."""
-    parts = [str(name).rstrip("]").partition("[") for name in summary["measure"].cat.categories]
-    codes = summary["measure"].cat.codes.to_numpy()
-    index = np.array([int(each or 0) for _, _, each in parts])[codes]
-    stems = pd.Categorical([stem for stem, _, _ in parts]).take(codes)
-    return summary.assign(measure=stems, **{axis: index})[index > 0]
-
-
-def measure_tables(
-    summary: pd.DataFrame, labels: Sequence[str], limit: int | None = None, components: bool = True
-) -> Iterator[Table]:
-    """Every table that has something to show."""
-    topics = [(TOPICS, summary, labels)]
-    if components:
-        topics.append((COMPONENT_TOPICS, split_index(summary, "component"), [*labels, "component"]))
-    yield fit_counts(summary, labels, limit)
-    for group, source, keys in topics:
-        for name, (title, columns) in group.items():
-            table = measure_table(name, title, source, columns, keys, limit)
-            if table.rows:
-                yield table
+        found = [entries.get(level, ("", 0)) for level in shown]
+        texts = [f"{text} [{used}]" if 0 < used < most else text for text, used in found]
+        body.append([*map(names.level, key), *texts, str(most)])
+    header = [*map(names.column, labels), *(columns[level][0] for level in shown), "Used"]
+    return Table("", "", header, body, len(labels), left_out)

@@ -9,21 +9,28 @@ def _decimals(number: float, significant: int) -> int:
     return significant - 1 - exponent
 
 
-def with_error(estimate: float, mcse: float) -> str:
-    """Such as `0.46 (0.04)`: the error has one significant digit, or two if it starts with 1."""
+def with_error(estimate: float, mcse: float, unit_scale: bool = False) -> str:
+    """Such as `0.46 (0.04)`: the error has one significant digit, or two if it starts with 1.
+
+    Digits that no reader needs are cut, as in `1.000 (<0.001)`: past three decimals on a
+    `unit_scale`, and otherwise past four significant digits and one decimal.
+    """
     if math.isnan(estimate):
         return ""
     if not math.isfinite(estimate):
         return str(estimate)
-    if mcse < 1e-14 * abs(estimate):
-        mcse = 0  # equal scores, and only rounding in their mean
-    if not 0 < mcse < math.inf:
-        alone = f"{estimate:z.0f}" if 1000 <= abs(estimate) < 1e9 else f"{estimate:z.4g}"
-        return f"{alone} (0)" if mcse == 0 else alone
+    if not 1e-14 * abs(estimate) < mcse < math.inf:
+        if 1000 <= abs(estimate) < 1e9:
+            return f"{estimate:z.0f}"
+        return f"{round(estimate, 3) if unit_scale else estimate:z.4g}"
     decimals = _decimals(mcse, 2 if f"{mcse:.1e}".startswith("1") else 1)
-    if decimals > 6 or decimals < -6:
-        # Plain digits would be a run of zeros; a float holds no more than about 15 others.
-        digits = min(max(decimals - _decimals(estimate, 1), 0), 12) if estimate else 0
-        return f"{estimate:z.{digits}e} ({mcse:.0e})"
-    shown = [f"{round(number, decimals):z.{max(decimals, 0)}f}" for number in (estimate, mcse)]
-    return f"{shown[0]} ({shown[1]})"
+    most = 3 if unit_scale else max(_decimals(estimate, 4), 1) if estimate else decimals
+    decimals = min(decimals, most)
+    tiny = round(mcse, decimals) == 0
+    bound, error = ("<", 10.0**-decimals) if tiny else ("", mcse)
+    if abs(decimals) > 6:
+        # Plain digits would be a run of zeros.
+        digits = min(max(decimals - _decimals(estimate, 1), 0), 3) if estimate else 0
+        return f"{estimate:z.{digits}e} ({bound}{error:.0e})"
+    shown = [f"{round(number, decimals):z.{max(decimals, 0)}f}" for number in (estimate, error)]
+    return f"{shown[0]} ({bound}{shown[1]})"

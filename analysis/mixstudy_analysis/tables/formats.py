@@ -40,7 +40,10 @@ def as_markdown(table: Table) -> str:
 
     width = table.label_columns
     rule = [":--"] * width + ["--:"] * (len(table.header) - width)
-    body = [[*map(escape, row[:width]), *row[width:]] for row in table.rows]
+    body = [
+        [*map(escape, row[:width]), *(x.replace("<", r"\<") for x in row[width:])]
+        for row in table.rows
+    ]
     rows = _aligned([list(map(escape, table.header)), rule, *body], width)
     text = "".join(f"| {' | '.join(row)} |\n" for row in rows)
     return f"{text}\n{_left_out(table)}\n" if table.left_out else text
@@ -55,13 +58,14 @@ def latex_text(text: str) -> str:
     return encoded.replace("|", r"\textbar{}")
 
 
+def _latex_number(text: str) -> str:
+    return re.sub(r"^-|<", r"$\g<0>$", text)
+
+
 def as_latex(table: Table) -> str:
     """A booktabs `tabular`, or a `longtable` if it would overrun a page."""
     width = table.label_columns
-    body = [
-        [*map(latex_text, row[:width]), *(re.sub(r"^-", "$-$", cell) for cell in row[width:])]
-        for row in table.rows
-    ]
+    body = [[*map(latex_text, row[:width]), *map(_latex_number, row[width:])] for row in table.rows]
     header, *rows = (
         " & ".join(row) + r" \\"
         for row in _aligned([list(map(latex_text, table.header)), *body], width)

@@ -1,0 +1,36 @@
+"""The sentences that end a caption: what its intervals are, and what is not shown."""
+
+import pandas as pd
+
+from mixstudy_analysis.errors import listed
+from mixstudy_analysis.plot.scene import Scene
+from mixstudy_analysis.tally import COUNTS
+
+
+def cautions(scene: Scene, table: pd.DataFrame, marks: str = "Bars") -> str:
+    """What the intervals are, and which methods had fits go wrong."""
+    totals = table.groupby("method", observed=True)[list(COUNTS)].sum()
+    totals.index = pd.Index([scene.names.level(method) for method in totals.index])
+    shares = (100 * totals["n_unreliable"] / totals["n_used"]).loc[lambda share: share > 0]
+    lost = totals.index[totals["n_failed"] + totals["n_timed_out"] > 0]
+    text = f"{marks} are 95% Monte Carlo intervals."
+    if table["upper"].isna().all():
+        text = "There is no Monte Carlo interval: no estimate rests on replicates that differ."
+    if len(shares):
+        named = (f"{float(f'{share:.2g}'):g}% for {method}" for method, share in shares.items())
+        text += f" Unreliable fits are included: {listed(named)}."
+    if len(lost):
+        text += f" Fits that failed or timed out are left out, for {listed(lost)}."
+    return text
+
+
+def absences(
+    scene: Scene, table: pd.DataFrame, factors: tuple[str, ...] = ("method", "arm")
+) -> str:
+    """A space and a sentence on the methods and arms in view that have no point, if any."""
+    missing = []
+    for factor in (factor for factor in factors if factor in table):
+        shown = set(table[factor])
+        absent = (level for level in scene.arms.levels(factor) if level not in shown)
+        missing += [("arm " if factor == "arm" else "") + scene.names.level(x) for x in absent]
+    return f" There is no finite estimate for {listed(missing)}." if missing else ""

@@ -1,0 +1,106 @@
+"""What every figure starts from: the cube in view, and how it is to look and be worded."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import count
+from typing import Any, TypedDict
+
+import pandas as pd
+
+from mixstudy_analysis.arms import Arms, Cube, Selection
+from mixstudy_analysis.columns import is_numeric, ordered
+from mixstudy_analysis.layout import stem
+from mixstudy_analysis.methods import k_families
+from mixstudy_analysis.names import Names
+from mixstudy_analysis.theme import INK, Look, Style
+
+_SAMPLER_ORDER = ("gibbs", "rjmcmc", "telescoping", "fu-wang")
+
+
+class Options(TypedDict, total=False):
+    """The keywords that every figure, and the report, takes."""
+
+    select: Selection | None
+    labels: Mapping[str, str] | None
+    width: float | None
+    grey: bool
+    font: str
+    font_size: float
+
+
+def style_of(options: Options) -> Style:
+    given: dict[str, Any] = {x: y for x, y in options.items() if x not in ("select", "labels")}
+    return Style(**given)
+
+
+@dataclass(frozen=True)
+class Scene:
+    arms: Arms
+    style: Style
+    names: Names
+
+    @staticmethod
+    def of(cube: Cube, options: Options) -> "Scene":
+        arms = Arms.of(cube, options.get("select"))
+        return Scene(arms, style_of(options), Names.of(arms, options.get("labels")))
+
+    def context(self, fixed: Mapping[str, Any]) -> str:
+        """Words for the levels that a figure is confined to, where the study has others."""
+        if not self.arms.is_tree:
+            fixed = {"arm": self.arms.members[0].name, **fixed}
+        worded = []
+        for name, level in fixed.items():
+            in_study = self.arms.order.get(name, {})
+            if name in self.arms.swept.values() and level not in in_study:
+                in_study = dict.fromkeys(map(stem, in_study), 0)
+            if name == "method":
+                worded.append(f"method: {self.names.level(level)}")
+            elif name in ("arm", "n", *self.arms.swept) or len(in_study) > 1:
+                worded += self.names.describe_all([(name, level)])
+        return "; ".join(worded)
+
+    def series_looks(self, table: pd.DataFrame, hue: str | None) -> dict[Any, Look]:
+        """The look of each level of `hue`. With no hue, the one series has the key None."""
+        if hue is not None and hue != "method":
+            shown = ordered(table, hue)
+            looks = self.style.level_looks(len(shown), is_numeric(table, hue))
+            return dict(zip(shown, looks, strict=True))
+        methods = ordered(table, "method") if "method" in table else []
+        by_method = method_looks(self.arms, self.style, methods)
+        if hue == "method":
+            return dict(by_method.items())
+        plain = len(methods) != 1 or self.style.grey
+        return {None: Look(INK, "o", "-") if plain else by_method[methods[0]]}
+
+
+def method_looks(arms: Arms | None, style: Style, shown: Sequence[str]) -> dict[str, Look]:
+    """A method's look follows from the whole study, whichever other methods are shown.
+
+    The first method of each built-in sampler has the same look in every study. Where that would
+    make two series hard to tell apart, as in grey or among very many, they get the first looks.
+    """
+    places: dict[str, int] = {}
+    if arms is not None and not style.grey:
+        settings = {
+            x: given for arm in arms.whole for x, given in arm.study.get("methods", {}).items()
+        }
+        in_study = list(arms.order["method"])
+        for place, sampler in enumerate(_SAMPLER_ORDER):
+            for method in in_study:
+                given = settings.get(method, {})
+                if given.get("sampler") == sampler and not given.get("k"):
+                    places[method] = place
+                    break
+        reserved = set(places.values())
+        free = (place for place in count() if place not in reserved)
+        families = [family for arm in arms for family in k_families(arm)]
+        for method in (*in_study, *settings, *families):
+            if method not in places:
+                places[method] = next(free)
+        # A sweep drawn as one series takes the look of its first level.
+        places = {stem(method): places[method] for method in reversed(in_study)} | places
+        places |= {method: next(free) for method in shown if method not in places}
+    own = [places.get(method, position) for position, method in enumerate(shown)]
+    colours = {style.look(place).color for place in own}
+    chosen = own if len(colours) == len(shown) else range(len(shown))
+    return {method: style.look(place) for method, place in zip(shown, chosen, strict=True)}
