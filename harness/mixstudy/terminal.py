@@ -5,25 +5,37 @@ import os
 import re
 import shlex
 import sys
+import threading
 from contextlib import suppress
 from typing import Any, TextIO
 
-PREFIX = "mixstudy: "
-_said: set[str] = set()
+_PREFIX = "mixstudy: "
+said: set[str] = set()  # by say_once
+_saying = threading.Lock()
 
 
 def say(message: str) -> None:
     """Tell the user something on the side. It is never worth failing for."""
-    echo(f"{PREFIX}{message}\n")
+    _write(f"{_PREFIX}{message}\n")
 
 
 def say_once(message: str) -> None:
-    if message not in _said:
-        _said.add(message)
+    with _saying:
+        is_news = message not in said
+        said.add(message)
+    if is_news:
         say(message)
 
 
-def echo(text: str) -> None:
+def pass_on(line: str) -> None:
+    """Show what another of our processes printed. What several of them say is said once."""
+    if line.startswith(_PREFIX):
+        say_once(line.removeprefix(_PREFIX).rstrip())
+    else:
+        _write(line)
+
+
+def _write(text: str) -> None:
     with suppress(OSError, ValueError):
         print(text, end="", file=sys.stderr, flush=True)
 

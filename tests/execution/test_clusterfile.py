@@ -8,23 +8,11 @@ import pytest
 from mixstudy import InputError, RunStopped
 from mixstudy.execution import jobqueue
 from mixstudy.execution.clusterfile import read_cluster
-from study_kit import lines_in, run, small_spec, write_toml
-
-BASE = {"system": "SLURM", "jobs": 1, "cores": 4, "memory": "8 GB", "host": "127.0.0.1"}
+from study_kit import lines_in, run, small_spec
 
 
-@pytest.fixture
-def cluster_file(tmp_path, monkeypatch):
-    """Writes a cluster file, for a batch system that takes every job and runs none."""
-    (tools := tmp_path / "bin").mkdir()
-    for name in ("sbatch", "qsub", "bsub", "scancel", "squeue"):
-        answer = "" if name == "squeue" else "echo 17"
-        (tools / name).write_text(f"#!/bin/sh\necho {name} >> calls\n{answer}\n")
-        (tools / name).chmod(0o755)
-    monkeypatch.setenv("PATH", str(tools))
-    monkeypatch.chdir(tmp_path)
-    base = BASE | {"shared_temp_directory": "keys"}
-    return lambda **changes: write_toml(tmp_path / "cluster.toml", base | changes)
+def commands_called(folder):
+    return [line.split()[0] for line in lines_in(folder / "calls")]
 
 
 @pytest.mark.parametrize(
@@ -39,7 +27,7 @@ def cluster_file(tmp_path, monkeypatch):
 def test_each_system_gets_its_header_and_paths_stay_text(cluster_file, system, more, header):
     python = "/my envs/$(reboot)/python"
     cluster = read_cluster(cluster_file(system=system, queue="long", python=python, **more))
-    script = cluster.worker_job("tls://host:1", "w", ["--tls-key", "/a b/key"]).job_script()
+    script = cluster.worker_script("tls://host:1", "w", ["--tls-key", "/a b/key"]).text
     assert header in script
     line = script.splitlines()[-1]
     assert line.startswith(f"exec '{python}' ")
@@ -71,7 +59,7 @@ def test_a_machine_with_no_batch_system_is_named(cluster_file, tmp_path):
 
 
 def test_a_refused_job_stops_the_run_with_the_systems_reason(cluster_file, tmp_path):
-    (tmp_path / "bin/sbatch").write_text("#!/bin/sh\necho invalid partition >&2\nexit 1\n")
+    (tmp_path / "sbatch.does").write_text("echo invalid partition >&2; exit 1")
     with pytest.raises(InputError, match="sbatch refused the job: invalid partition"):
         run(small_spec(), "out", cluster=cluster_file())
 
@@ -80,13 +68,13 @@ def test_jobs_that_never_connect_are_replaced_a_few_times(cluster_file, tmp_path
     monkeypatch.setattr(jobqueue, "QUEUE_POLL_SECONDS", 0)
     with pytest.raises(RunStopped, match="3 jobs ended without connecting"):
         run(small_spec(), "out", cluster=cluster_file())
-    assert lines_in(tmp_path / "calls").count("sbatch") == 3
+    assert commands_called(tmp_path).count("sbatch") == 3
 
 
 def test_a_job_that_waits_too_long_is_cancelled_and_its_keys_removed(cluster_file, tmp_path):
     with pytest.raises(RunStopped, match="no workers"):
         run(small_spec(), "out", cluster=cluster_file(wait=0.5))
-    assert lines_in(tmp_path / "calls") == ["sbatch", "scancel"]
+    assert commands_called(tmp_path) == ["sbatch", "scancel"]
     assert not list((tmp_path / "keys").iterdir())
 
 

@@ -7,15 +7,18 @@ import threading
 import time
 import traceback
 from collections.abc import Callable
-from contextlib import ExitStack
 from queue import Empty, SimpleQueue
 from typing import Any, BinaryIO
 
+import psutil
 from numba.core import event
 
 from mixstudy.errors import InputError
+from mixstudy.execution.blame import Cause, is_the_methods
+from mixstudy.execution.guardian import end_family
 from mixstudy.execution.job import Job, Work
-from mixstudy.execution.messages import Notice, Outcome
+from mixstudy.execution.messages import Handover, Notice, Outcome
+from mixstudy.execution.stopping import RunStopped
 from mixstudy.numerics.arrays import Ints
 
 # Frees the memory on a long-lived cluster whose driver was killed.
@@ -49,25 +52,38 @@ class _Fitter:
     def __init__(self, work: Work, send: Send) -> None:
         self._work = work
         self._send = send
+        self._is_new = True
+        self._proven: set[Cause] = set()
         self._compiling = _CompileClock(send)
         event.register("numba:compiler_lock", self._compiling)
 
-    def fit_batch(self, fits: Ints, budget: float) -> Outcome:
+    def fit_batch(self, fits: Ints, budget: float, progress: bytes | None) -> Outcome | Handover:
         """Fit these in order, and stop early once `budget` seconds have gone."""
-        rows = []
-        start = self._clock()
-        for fit in fits.tolist():
-            self._send(float(self._work.time_limit(fit)))
+        rows: list[Any] = []
+        spent = 0.0
+        if progress:
+            rows, spent, self._proven = pickle.loads(progress)
+        start = self._clock() - spent
+        for fit in fits[len(rows) :].tolist():
+            self._send((len(rows), float(self._work.time_limit(fit))))
+            first_fit, self._is_new = self._is_new, False
             try:
                 rows.append(self._work.compute(fit))
             except BaseException as fault:
+                if not is_the_methods(fault, first_fit, self._proven):
+                    return Handover(pickle.dumps((rows, spent, self._proven)))
                 rows.append(self._work.failed(fit, fault))
-            if self._clock() - start > budget:
+            if (spent := self._clock() - start) > budget:
                 break
-        return Outcome(self._work.pack(fits[: len(rows)], rows), self._clock() - start)
+        return Outcome(self._work.pack(fits[: len(rows)], rows), spent)
 
     def _clock(self) -> float:
         return time.perf_counter() - self._compiling.seconds
+
+
+def _leave() -> None:
+    """At once, even in the middle of a fit."""
+    end_family(psutil.Process())
 
 
 def _listen(pipe: BinaryIO, requests: SimpleQueue[Any]) -> None:
@@ -75,7 +91,7 @@ def _listen(pipe: BinaryIO, requests: SimpleQueue[Any]) -> None:
         while True:
             requests.put(pickle.load(pipe))
     except (EOFError, pickle.UnpicklingError):
-        os._exit(0)  # the worker is gone: leave at once, even in the middle of a fit
+        _leave()  # the worker is gone
     except BaseException:
         traceback.print_exc()
         os._exit(1)
@@ -94,21 +110,18 @@ def serve(incoming: BinaryIO, outgoing: BinaryIO) -> None:
             outgoing.write(pickle.dumps(message))
             outgoing.flush()
         except BrokenPipeError:
-            os._exit(0)
+            _leave()
 
     job: Job = requests.get()
-    with ExitStack() as stack:
-        try:
-            fitter = _Fitter(stack.enter_context(job.entered()), send)
-        except InputError as fault:
-            send(fault)
-            return
-        send(Notice.READY)
-        while True:
-            try:
-                batch = requests.get(timeout=IDLE_SECONDS)
-            except Empty:
-                os._exit(0)
-            outcome = fitter.fit_batch(*batch)
-            sys.stdout.flush()
-            send(outcome)
+    try:
+        with job.entered() as work:
+            fitter = _Fitter(work, send)
+            send(Notice.READY)
+            while True:
+                answer = fitter.fit_batch(*requests.get(timeout=IDLE_SECONDS))
+                sys.stdout.flush()
+                send(answer)
+    except (InputError, RunStopped) as fault:
+        send(fault)
+    except Empty:
+        _leave()

@@ -1,56 +1,50 @@
 """Workers as batch jobs, kept at full number for as long as the run lasts."""
 
-import getpass
 import logging
 import os
-import re
-import subprocess
-import sys
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
 from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
 import dask
 from distributed import Client, Scheduler, Security, SpecCluster
 from platformdirs import user_cache_path
 
 from mixstudy.errors import InputError
-from mixstudy.execution.clusterfile import ClusterFile, submit
+from mixstudy.execution.batch import SYSTEMS, Ticket
+from mixstudy.execution.clusterfile import ClusterFile
+from mixstudy.execution.dask_internals import worker_names
 from mixstudy.execution.pools import LOOPBACK, NO_WEB_PAGES, Pool
 from mixstudy.execution.stopping import RunStopped
+from mixstudy.terminal import say
 
 QUEUE_POLL_SECONDS = 30.0
 # This many jobs for each one wanted may end without connecting before the run gives up.
 FALSE_STARTS = 3
-# Each is followed by a user's name, and prints a line for each job that starts with its number.
-_LIST_JOBS = {
-    "slurm": ("squeue", "--all", "--noheader", "--format=%i", "--user"),
-    "pbs": ("qstat", "-u"),
-    "sge": ("qstat", "-u"),
-    "lsf": ("bjobs", "-w", "-u"),
-}
 
 
 class JobPool(Pool):
     def __init__(self, client: Client, cluster: ClusterFile, arguments: list[str]) -> None:
         super().__init__(client)
         self._cluster = cluster
+        self._system = SYSTEMS[cluster.system]
         self._address = client.scheduler_info()["address"]
         self._arguments = arguments
-        self._jobs: dict[str, Any] = {}  # by worker name
+        # Submissions have a thread of their own, so that no signal can lose us a job's ID.
+        self._submitter = ThreadPoolExecutor(1)
+        self._jobs: dict[str, Ticket] = {}  # by worker name
         self._names = (f"mixstudy-{serial}" for serial in count())
-        self._seen: set[str] = set()
+        self._seen: set[object] = set()
         self._false_starts = 0
         self._next_poll = time.monotonic() + QUEUE_POLL_SECONDS
         self._next_submission = 0.0
 
     def maintain(self) -> None:
-        workers = self.client.scheduler_info(n_workers=-1)["workers"].values()
-        connected = {worker["name"] for worker in workers}
+        connected = set(worker_names(self.client).values())
         if connected - self._seen:
             self._false_starts = 0
         self._seen |= connected
@@ -58,16 +52,15 @@ class JobPool(Pool):
         unseen = absent - self._seen
         ended = self._left_the_queue(unseen)
         self._false_starts += len(ended)
-        for name in ended | (absent - unseen):
-            self._cancel(name)
+        self._cancel(ended | (absent - unseen))
         if not connected and self._false_starts >= FALSE_STARTS * self._cluster.jobs:
             logs = self._cluster.options.get("log_directory", "logs")
             raise RunStopped(f"{self._false_starts} jobs ended without connecting; see {logs}/")
         self._top_up()
 
     def close(self) -> None:
-        for name in list(self._jobs):
-            self._cancel(name)
+        self._submitter.shutdown()
+        self._cancel(set(self._jobs))
 
     def _top_up(self) -> None:
         # A few at a time, so that results keep being stored while a large cluster fills.
@@ -75,35 +68,31 @@ class JobPool(Pool):
         while len(self._jobs) < self._cluster.jobs:
             if not self._next_submission <= time.monotonic() < deadline:
                 return
-            name = next(self._names)
-            job = self._cluster.worker_job(self._address, name, self._arguments)
-            self._jobs[name] = job
             try:
-                self.client.sync(submit, job)
+                self._submitter.submit(self._submit, next(self._names)).result()
             except InputError as refusal:
-                del self._jobs[name]
                 if not self._jobs and not self._seen:
                     raise
                 # The settings have worked before, so this is a quota or a passing fault.
-                print(f"mixstudy: {refusal}; trying again later", file=sys.stderr)
+                say(f"{refusal}; trying again later")
                 self._next_submission = time.monotonic() + 2 * QUEUE_POLL_SECONDS
 
-    def _cancel(self, name: str) -> None:
-        self.client.sync(self._jobs.pop(name).close)
+    def _submit(self, name: str) -> None:
+        script = self._cluster.worker_script(self._address, name, self._arguments)
+        self._jobs[name] = self._system.submit(script)
+
+    def _cancel(self, names: set[str]) -> None:
+        self._system.cancel(self._jobs[name] for name in sorted(names))
+        for name in names:
+            del self._jobs[name]
 
     def _left_the_queue(self, names: set[str]) -> set[str]:
         """Only the batch system knows of a job that was cancelled before it connected."""
         if not names or time.monotonic() < self._next_poll:
             return set()
         self._next_poll = time.monotonic() + QUEUE_POLL_SECONDS
-        command = [*_LIST_JOBS[self._cluster.system], getpass.getuser()]
-        with suppress(OSError, subprocess.SubprocessError):
-            listing = subprocess.run(
-                command, capture_output=True, text=True, timeout=60, check=True
-            )
-            queued = set(re.findall(r"^\s*(\d+)", listing.stdout, re.MULTILINE))
-            return {name for name in names if self._jobs[name].job_id not in queued}
-        return set()
+        ended = self._system.ended(self._jobs[name] for name in names)
+        return {name for name in names if self._jobs[name] in ended}
 
 
 @contextmanager

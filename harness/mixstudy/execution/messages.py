@@ -14,8 +14,14 @@ class Outcome(NamedTuple):
 
 
 class Notice(Enum):
-    """Sent by a fitting process, which also sends a fit's time limit as it starts on it."""
+    """Sent by a fitting process, which also sends each fit's place in the batch and time limit."""
 
     READY = auto()
     COMPILING = auto()
     COMPILED = auto()
+
+
+class Handover(NamedTuple):
+    """A process doubts its own health, and asks that a new one take up its batch from here."""
+
+    progress: bytes  # which only a fitting process reads

@@ -8,9 +8,9 @@ from typing import Any
 
 import dask
 from distributed import Client, LocalCluster
-from distributed.comm import inproc
 
 from mixstudy.errors import InputError
+from mixstudy.execution.dask_internals import name_inproc_after_loopback
 
 # Dask always serves HTTP, by default on every interface.
 LOOPBACK = "127.0.0.1:0"
@@ -43,8 +43,7 @@ def local_pool(workers: int) -> Iterator[Pool]:
 
     It needs no `__main__` guard, and has no port through which to send it work.
     """
-    # Dask would probe for an outside route, only to put this machine's address in a name.
-    inproc.global_manager._ip = "127.0.0.1"
+    name_inproc_after_loopback()
     with (
         dask.config.set(NO_WEB_PAGES | _NO_IDLE_WORK),
         LocalCluster(

@@ -1,4 +1,4 @@
-"""What runs on a Dask worker. These signatures hold for every version of mixstudy."""
+"""What runs on a Dask worker."""
 
 import threading
 from collections import defaultdict
@@ -7,6 +7,7 @@ from typing import Any
 from distributed import get_worker
 
 import mixstudy
+from mixstudy import terminal
 from mixstudy.errors import InputError
 from mixstudy.execution.messages import Outcome
 from mixstudy.execution.stopping import RunStopped
@@ -14,7 +15,12 @@ from mixstudy.execution.supervisor import Supervisor
 
 _lock = threading.Lock()
 _supervisors: defaultdict[str, dict[int, Supervisor]] = defaultdict(dict)  # by run, then thread
+_jobs: dict[str, bytes] = {}  # by run
 _ended: set[str] = set()
+
+
+class NotBegun(Exception):
+    """A batch reached the worker at this address before its job did."""
 
 
 def other_version(worker: str, theirs: object, ours: str) -> InputError:
@@ -24,21 +30,30 @@ def other_version(worker: str, theirs: object, ours: str) -> InputError:
     )
 
 
-def run_batch(version: str, run: str, pickled_job: bytes, *batch: Any) -> Outcome:
+def begin_run(run: str, pickled_job: bytes) -> None:
+    """A job can be megabytes long, so it comes once and not with each batch."""
+    _jobs[run] = pickled_job
+
+
+def run_batch(version: str, run: str, *batch: Any) -> tuple[Outcome, set[str]]:
+    """Also returns what the worker has remarked on, since its own output goes to a log."""
     if mixstudy.__version__ != version:
         worker = get_worker()
         raise other_version(name_worker(worker.name, worker.address), mixstudy.__version__, version)
     with _lock:
         if run in _ended:
             raise RunStopped("the run has ended")
-        supervisor = _supervisors[run].setdefault(threading.get_ident(), Supervisor(pickled_job))
-    return supervisor.fit_batch(*batch)
+        if run not in _jobs:
+            raise NotBegun(get_worker().address)
+        supervisor = _supervisors[run].setdefault(threading.get_ident(), Supervisor(_jobs[run]))
+    return supervisor.fit_batch(*batch), terminal.said.copy()
 
 
 def end_run(run: str) -> None:
     """Stop a run's fitting processes, busy or not."""
     with _lock:
         _ended.add(run)
+        _jobs.pop(run, None)
         supervisors = _supervisors.pop(run, {})
     for supervisor in supervisors.values():
         supervisor.close()
