@@ -10,6 +10,7 @@ import pytest
 from numpy._core._multiarray_umath import __cpu_dispatch__, __cpu_features__
 
 import mixstudy
+from study_kit import COMMAND, small_spec, with_test_plugins, write_toml
 
 SPEC = {
     "name": "processors",
@@ -59,3 +60,31 @@ def test_data_and_draws_are_identical_without_avx_512(tmp_path):
     )
     assert len(native) == 20
     np.testing.assert_equal(other, native)
+
+
+@pytest.mark.skipif(not __cpu_features__.get("FMA3"), reason="needs FMA, to do without it")
+def test_a_processor_without_fma_is_named_once(tmp_path):
+    (tmp_path / "compiled.py").write_text(
+        "import os, pathlib, time\n"
+        "from mixstudy.numerics.jit import kernel\n"
+        "one = kernel(lambda: 1.0)\n"
+        "def fit(y, prior, rng):\n"
+        "    pathlib.Path(f'{os.getpid()}.pid').touch()\n"
+        "    while len(list(pathlib.Path().glob('*.pid'))) < 2:\n"
+        "        time.sleep(0.05)\n"
+        "    return [one()]\n"
+    )
+    methods = {"compiled": {"callable": "compiled:fit"}}
+    spec = write_toml(tmp_path / "study.toml", small_spec(methods=methods))
+    old = with_test_plugins() | {"NUMBA_CPU_NAME": "x86-64-v2", "NUMBA_CPU_FEATURES": ""}
+    words = [*COMMAND, "run", spec, "--workers", "2"]
+    ended = subprocess.run(words, env=old, cwd=tmp_path, capture_output=True, text=True, check=True)
+    assert ended.stderr.count("(x86-64-v2) has no fused multiply-add (FMA)") == 1
+
+
+@pytest.mark.skipif(not __cpu_features__.get("FMA3"), reason="needs FMA")
+def test_a_processor_with_fma_is_not_named(capsys):
+    from mixstudy.numerics.processor import warn_if_slow
+
+    warn_if_slow.__wrapped__()
+    assert not capsys.readouterr().err

@@ -11,10 +11,12 @@ from pathlib import Path
 from typing import Any
 
 import numba
-from filelock import FileLock
-from numba.core.registry import cpu_target
 from platformdirs import user_cache_path
 
+from mixstudy.locks import Busy, locked
+from mixstudy.numerics.processor import target
+
+PATIENCE_SECONDS = 120.0
 _PACKAGE = Path(__file__).parent.parent
 _KERNEL_PACKAGES = ("numerics", "model", "moves", "methods", "metrics")
 
@@ -30,9 +32,8 @@ def _digest(files: Iterable[Path], *facts: object) -> str:
 def cache_folder() -> Path:
     """numba misses a change to a callee in another file, so the name hashes every source."""
     sources = [file for name in _KERNEL_PACKAGES for file in (_PACKAGE / name).rglob("*.py")]
-    processor = cpu_target.target_context.codegen().magic_tuple()
     key = _digest(
-        [*sources, _PACKAGE / "limits.py"], str(_PACKAGE), processor, numba.__version__, sys.version
+        [*sources, _PACKAGE / "limits.py"], str(_PACKAGE), target(), numba.__version__, sys.version
     )
     return Path(os.environ.get("MIXSTUDY_CACHE_DIR") or user_cache_path("mixstudy")) / key
 
@@ -52,12 +53,12 @@ def guarded_cache(function: Callable[..., Any]) -> Iterator[bool]:
     with ExitStack() as held:
         try:
             folder.parent.mkdir(parents=True, exist_ok=True)
-            held.enter_context(FileLock(f"{folder}.lock"))
+            held.enter_context(locked(Path(f"{folder}.lock"), PATIENCE_SECONDS))
             if folder.exists() and not (seal.exists() and seal.read_bytes() == _checksum(folder)):
                 shutil.rmtree(folder)
             folder.mkdir(exist_ok=True)
             seal.touch()
-        except OSError:  # read-only: compile in memory
+        except (OSError, Busy):  # read-only, or its holder is stuck: compile in memory
             yield False
             return
         held.callback(setattr, numba.config, "CACHE_DIR", numba.config.CACHE_DIR)

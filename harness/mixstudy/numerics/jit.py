@@ -2,25 +2,20 @@
 
 from collections.abc import Callable
 from functools import wraps
-from threading import local
-from time import thread_time
 from typing import Any, TypeVar, cast
 
 import numba
 from numba.core.compiler_lock import global_compiler_lock
 
 from mixstudy.numerics.cache import guarded_cache
+from mixstudy.numerics.clock import off_the_clock
+from mixstudy.numerics.clock import working_seconds as working_seconds
+from mixstudy.numerics.processor import warn_if_slow
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
 _INNER = {**_OPTIONS, "no_cpython_wrapper": True, "_nrt": False}  # no reference counting
-_this_thread = local()
-
-
-def working_seconds() -> float:
-    """This thread's CPU time, less what it spent on compiling and loading kernels."""
-    return thread_time() - float(getattr(_this_thread, "loading", 0.0))
 
 
 def inline(function: Function) -> Function:
@@ -44,17 +39,16 @@ def kernel(function: Function) -> Function:
     def call(*arguments: Any) -> Any:
         nonlocal compiled
         if compiled is None:
-            before = working_seconds()
             # numba's own lock, so that a study keeps the wait off a fit's time limit.
-            with global_compiler_lock:
+            with off_the_clock(), global_compiler_lock:
                 compiled = compiled or _load(function, arguments)
-            _this_thread.loading = thread_time() - before
         return compiled(*arguments)
 
     return cast(Function, call)
 
 
 def _load(function: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
+    warn_if_slow()
     signature = tuple(numba.typeof(argument) for argument in arguments)
     with guarded_cache(function) as cached:
         return numba.njit([signature], cache=cached, nogil=True, **_OPTIONS)(function)
