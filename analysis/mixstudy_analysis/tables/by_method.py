@@ -15,7 +15,7 @@ from mixstudy_analysis.selection import SELECTION
 from mixstudy_analysis.summary import summarize
 from mixstudy_analysis.tables.contents import Table, labelled, pivot
 from mixstudy_analysis.tables.formats import as_latex, as_markdown, as_plain_text
-from mixstudy_analysis.tally import split_index
+from mixstudy_analysis.tally import factor_columns, split_index
 
 MOST_METHODS = 6  # with more, a method's swept numbers go down the rows
 
@@ -40,9 +40,9 @@ def methods_as_columns(
     """From a summary of one measure."""
     if not summary["n_used"].any():
         raise NoEstimateError(f"no finished fit in this cube gives {measure.name}")
+    if arm_only_parts_rivals(arms, summary, factor_columns(summary)):
+        summary = summary.drop(columns="arm")
     summary, labels = labelled(arms, summary, summary["method"].nunique() <= MOST_METHODS)
-    if arm_only_parts_rivals(arms, summary, arms.factors) and "arm" in summary:
-        summary, labels = labelled(arms, summary.drop(columns="arm"))
     labels.remove("method")
     if measure.axis:
         summary = split_index(summary, measure.axis)
