@@ -21,7 +21,7 @@ Selection = Mapping[str, Any]  # a factor or swept number, and one level of it o
 
 @dataclass(frozen=True)
 class Arms:
-    """The arms in view. In a tree, `arm` is one more factor."""
+    """The arms in view, in the spec's order. In a tree, `arm` is one more factor."""
 
     members: Sequence[Arm]
     is_tree: bool
@@ -43,8 +43,9 @@ class Arms:
             members = []
         if not members:
             raise AnalysisError(NOT_A_CUBE)
-        arms = Arms(members, isinstance(cube, xr.DataTree), members, _order(members))
-        return arms.select(select or {})
+        order = _order(members)
+        members.sort(key=lambda arm: order["arm"][arm.name])
+        return Arms(members, isinstance(cube, xr.DataTree), members, order).select(select or {})
 
     def __iter__(self) -> Iterator[Arm]:
         return iter(self.members)
@@ -70,8 +71,8 @@ class Arms:
 
     @cached_property
     def axis_of(self) -> dict[str, str | None]:
-        """The variables that any arm holds."""
-        return {name: axis for arm in self for name, axis in arm.axis_of.items()}
+        """The variables that any arm holds, in view or not."""
+        return {name: axis for arm in self.whole for name, axis in arm.axis_of.items()}
 
     @cached_property
     def widths(self) -> dict[str, int]:

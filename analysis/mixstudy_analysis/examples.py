@@ -44,7 +44,7 @@ def choose_examples(cube: Cube) -> Iterator[tuple[dict[str, Any], int, list[str]
     nearest the paper's, and the first replicate that a known-k and an unknown-k method finished.
     """
     arms = Arms.of(cube)
-    chosen = _spaced(sorted(arms, key=lambda arm: arms.order["arm"][arm.name]), MOST_ARMS)
+    chosen = _spaced(arms.members, MOST_ARMS)
     for arm in chosen:
         alone = arms.having([arm])
         labels = {factor: alone.levels(factor) for factor in arm.factors if factor != "method"}

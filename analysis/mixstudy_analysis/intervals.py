@@ -23,15 +23,14 @@ def stated_errors(table: pd.DataFrame, measure: Measure) -> "pd.Series[float]":
     return table["mcse"].mask(_without_spread(table), instead)
 
 
-def with_intervals(summary: pd.DataFrame, measure: Measure) -> pd.DataFrame:
-    """The rows that have an estimate, with `lower` and `upper` added."""
-    table: pd.DataFrame = summary[np.isfinite(summary["estimate"])]
+def with_intervals(table: pd.DataFrame, measure: Measure) -> pd.DataFrame:
+    """A summary with `lower` and `upper` added."""
     estimate, used = table["estimate"], table["n_used"]
     centre, half = estimate, stated_errors(table, measure) * stdtrit(used - 1, 0.975)
     bounded = measure.kind in ("share", "fraction")
     if bounded and measure.unit_scale:
         wilson = _without_spread(table) | (measure.kind == "share")
-        pull = ndtri(0.975) ** 2 / used
+        pull = ndtri(0.975) ** 2 / used.where(used > 0)
         spread = (estimate * (1 - estimate)).clip(lower=0)
         centre = centre.mask(wilson, (estimate + pull / 2) / (1 + pull))
         half = half.mask(wilson, np.sqrt(pull * (spread + pull / 4)) / (1 + pull))

@@ -9,7 +9,7 @@ import numpy as np
 
 from mixstudy_analysis.arms import Arms
 from mixstudy_analysis.blocks import Fits
-from mixstudy_analysis.errors import AnalysisError, require
+from mixstudy_analysis.errors import NoEstimateError, require
 from mixstudy_analysis.layout import FAILED, NOT_RUN, TIMED_OUT, UNRELIABLE
 from mixstudy_analysis.posteriors import CountPosterior, Floats
 
@@ -201,7 +201,7 @@ def _metric_measures(variable: str, kind: str, shown: str) -> Iterator[Measure]:
 def own_measures(arms: Arms, labels: Mapping[str, str] | None = None) -> dict[str, Measure]:
     """Those of the study's metrics and its plug-ins' extras: the variables that have a `kind`."""
     kinds: dict[str, str] = {}
-    for arm in arms:
+    for arm in arms.whole:
         for name in arm.variables.keys() - kinds.keys():
             kinds[name] = arm.variables[name].attrs.get("kind", "")
     own = {}
@@ -249,7 +249,7 @@ def find_measures(
         require("measure or variable", base if indexed else name, known)
         measure = known[base if indexed else name]
         if lack := _lacks(arms, measure):
-            raise AnalysisError(f"{name} needs {lack}, which this cube lacks")
+            raise NoEstimateError(f"{name} needs {lack}, which this cube lacks")
         found.append(_at_index(arms, measure, int(index)) if indexed else measure)
     return found
 

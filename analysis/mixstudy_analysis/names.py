@@ -51,7 +51,7 @@ class Names:
 
     def column(self, name: str) -> str:
         """At the head of a table."""
-        return self.labels.get(name, name)
+        return self._short(name) if name in self.swept else self.labels.get(name, name)
 
     def title(self, name: str) -> str:
         """Along an axis, or above a legend."""

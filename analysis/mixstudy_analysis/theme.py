@@ -29,6 +29,8 @@ PALETTE = (
     *("#56b4e9", "#332288", "#882255", "#999933", "#666666"),
     *("#aa4499", "#000000", "#8c510a"),
 )
+# For the levels of other factors: of Paul Tol's muted colours, so that none looks like a method.
+LEVEL_PALETTE = ("#332288", "#cc6677", "#44aa99", "#999933", "#88ccee", "#882255", "#117733")
 GREYS = ("#000000", "#8c8c8c", "#505050")
 MARKERS = ("o", "s", "^", "D", "v", "P", "X", "<", ">", "p", "h", "*", "d")
 DASHES: tuple[Any, ...] = ("-", (0, (4, 1.5)), (0, (1, 1.2)), (0, (5, 1.2, 1, 1.2)), (0, (2, 2)))
@@ -122,7 +124,8 @@ class Style:
     def level_looks(self, count: int, numeric: bool) -> list[Look]:
         """Numbers run from light to dark, and other levels get colours that stand apart."""
         if not numeric:
-            return [self.look(position) for position in range(count)]
+            palette = LEVEL_PALETTE if count <= len(LEVEL_PALETTE) else [None] * count
+            return [self.look(position, palette[position]) for position in range(count)]
         shades = np.linspace(0.82 if count > 2 else 0.7, 0, count)
         colours = sns.color_palette("cividis", as_cmap=True)(shades)
         return [self.look(position, tuple(colour)) for position, colour in enumerate(colours)]

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from io import BytesIO
 from itertools import combinations
 
 import matplotlib as mpl
@@ -7,8 +8,20 @@ import pytest
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from scipy.stats import binomtest, ttest_1samp
 
-from analysis.synthetic import AWKWARD, METHODS, fixed_k, made_up_example, put, random_cube, row
-from mixstudy_analysis import contrast, plot, summarize
+from analysis.synthetic import (
+    AWKWARD,
+    METHODS,
+    add_metric,
+    fixed_k,
+    ladder,
+    made_up_example,
+    paper_tree,
+    put,
+    random_cube,
+    row,
+    tree_of,
+)
+from mixstudy_analysis import AnalysisError, contrast, plot, summarize
 from mixstudy_analysis.design import separation
 from mixstudy_analysis.theme import theme
 
@@ -53,15 +66,125 @@ def ten_methods():
     return random_cube(methods=TEN, means=["heterogeneous", "homogeneous"], n=[100, 120, 1000])
 
 
-@pytest.mark.parametrize("name", FIGURES)
-def test_no_text_overlaps_or_leaves_the_figure(name, ten_methods, monkeypatch):
-    figure = getattr(plot, name)(ten_methods)
+@pytest.fixture(scope="module")
+def tree():
+    return paper_tree()
+
+
+def assert_readable(figure, monkeypatch):
     boxes = [(text, text.get_window_extent()) for text in drawn_texts(figure, monkeypatch)]
     assert len(boxes) > 5
     for text, box in boxes:
         assert all(figure.bbox.padded(1).contains(*corner) for corner in box.corners()), text
     for (one, box), (other, its_box) in combinations(boxes, 2):
         assert not box.overlaps(its_box), (one, other)
+    assert all(axes.has_data() for axes in figure.axes), "a panel is blank"
+
+
+@pytest.mark.parametrize("options", [{}, {"width": 84, "grey": True}], ids=["page", "column"])
+@pytest.mark.parametrize("name", FIGURES)
+def test_no_text_overlaps_or_leaves_the_figure(name, options, ten_methods, monkeypatch):
+    assert_readable(getattr(plot, name)(ten_methods, **options), monkeypatch)
+
+
+def test_a_tree_is_drawn_whole_with_no_blank_panel(tree, monkeypatch):
+    figure = plot.measure(tree, "q95_bias")
+    assert_readable(figure, monkeypatch)
+    assert heights(figure) == sorted(summarize(tree, "q95_bias")["estimate"])
+    assert figure.axes[0].get_title() == "arm: two\nspacing = 2"
+
+
+def test_a_factor_that_another_determines_has_no_panel_but_is_named():
+    cube = random_cube(means=[*"ab"], weights=[*"uv"], prior=[*"pq"], n=[50, 100])
+    for unplanned in (
+        *({"means": means, "weights": weights} for means, weights in ("av", "bu")),
+        {"method": "rjmcmc", "prior": "p"},
+        {"method": "known_k", "prior": "q"},
+    ):
+        put(cube, "status", 0, **unplanned)
+    figure = plot.measure(cube, "dic")
+    assert [(axes.get_title(), len(axes.lines)) for axes in figure.axes] == [
+        ("means: a", 2),
+        ("means: b", 2),
+    ]
+    assert "Each means has its own weights. Each method has its own prior." in figure.caption
+
+
+def test_rivals_in_separate_arms_share_a_panel_only_if_their_designs_agree():
+    def panels(components):
+        other = random_cube(methods={"em": {"sampler": "em"}}, components=components)
+        return len(plot.k_accuracy(tree_of(a=random_cube(), b=other)).axes)
+
+    assert (panels(3), panels(2)) == (1, 2)
+
+
+def test_a_swept_number_is_an_axis_with_round_ticks():
+    spacings = np.linspace(1.1, 4.7, 12).round(2)
+    figure = plot.k_accuracy(ladder(spacings))
+    [axes], [line] = figure.axes, lines_with_markers(figure)
+    assert list(line.get_xdata()) == list(spacings)
+    assert [label.get_text() for label in axes.get_xticklabels()] == [*"12345"]
+
+
+def test_a_rival_without_the_swept_setting_stands_beside_the_curve():
+    methods = {f"mine sweeps={each}": {"sampler": "rjmcmc"} for each in (10, 100, 1000)} | METHODS
+    cube = random_cube(methods=methods, labels={"mine": "Ours"})
+    cube.coords["method_sweeps"] = "estimator", [10, 100, 1000, np.nan, np.nan]
+    figure = plot.k_accuracy(cube, x="method_sweeps")
+    assert [len(line.get_xdata()) for line in lines_with_markers(figure)] == [3, 1]
+    assert list(legend_colours(figure)) == ["Ours", "rjmcmc"]
+    assert [x.get_text() for x in figure.axes[0].get_xticklabels()] == ["n/a", "10", "100", "1000"]
+    assert len(plot.k_accuracy(cube).axes) == 1
+
+
+def test_every_measure_of_a_summary_can_be_named():
+    cube = random_cube(methods=METHODS | fixed_k(2, 3))
+    add_metric(cube, "own", "error", np.arange(5))
+    summary = summarize(cube)
+    for name in ("component_mean_rmse[2]", "waic_k_bias", "own_rmse", "failure_rate"):
+        assert heights(plot.measure(cube, name)) == sorted(
+            summary.query("measure == @name").estimate
+        )
+    assert len(heights(plot.measure(cube, "p_filled"))) == 4 * 6
+
+
+def test_a_point_estimate_is_named_and_never_drawn_as_zero(tree):
+    for draw in (plot.coverage, plot.label_switching):
+        figure = draw(tree, select={"arm": "priors"})
+        assert list(legend_colours(figure)) == ["known_k", "rjmcmc"]
+        assert "no such estimate for EM + BIC." in figure.caption
+
+
+def test_label_switching_shows_the_rates_that_the_cube_has():
+    cube = random_cube(n=[50, 100])
+    titles = [axes.get_title() for axes in plot.label_switching(cube).axes]
+    assert titles == ["Label-switch rate", "Lost-component rate", "Crossing rate"]
+    cube["label_lost_rate"][:] = np.nan
+    figure = plot.label_switching(cube.drop_vars("label_cross_rate"))
+    assert [axes.get_ylabel() for axes in figure.axes] == ["Label-switch rate"]
+    assert "lost" not in figure.caption
+
+
+def test_a_truth_that_differs_between_replicates_is_not_shaded(tree):
+    select = {"arm": ["five", "random"], "n": 100, "means_spacing": 2, "separation": 2}
+    figure = plot.filled_posterior(tree, select=select)
+    assert [[band.get_center()[0] for band in axes.patches] for axes in figure.axes] == [[5], []]
+    assert "the same in every replicate" in figure.caption
+
+
+def test_a_journals_figure_has_its_width_names_and_series_distinct_in_grey(ten_methods):
+    labels = {"rjmcmc": "RJMCMC", "n": "Observations", "dic": "Criterion"}
+    options = {"select": {"means": "homogeneous"}, "labels": labels, "font": "DejaVu Serif"}
+    figure = plot.measure(ten_methods, "dic", width=84, grey=True, **options)
+    [axes], image = figure.axes, BytesIO()
+    assert (axes.get_xlabel(), axes.get_ylabel()) == ("Observations", "Criterion")
+    assert "RJMCMC" in legend_colours(figure)
+    assert axes.xaxis.label.get_fontname() == "DejaVu Serif"
+    assert len({line.get_marker() for line in lines_with_markers(figure)}) == 10
+    figure.savefig(image, format="png", dpi=254)
+    pixels = mpl.image.imread(BytesIO(image.getvalue()))[..., :3]
+    assert pixels.shape[1] == pytest.approx(840, abs=1)
+    assert np.ptp(pixels, axis=-1).max() == 0
 
 
 @pytest.mark.parametrize(
@@ -185,10 +308,12 @@ def test_the_users_settings_neither_change_nor_leak_in(tmp_path):
         (lambda cube: plot.dic_difference(cube, "rjmcmc", "gibbs"), "unknown method 'gibbs'"),
         (lambda cube: plot.dic_by_k(cube), "differ only in a fixed k"),
         (lambda cube: plot.k_accuracy(cube, x="means", col="n"), "70 panels"),
+        (lambda cube: plot.k_accuracy(cube, width=3.3), "50 to 500 millimetres"),
+        (lambda cube: plot.k_accuracy(cube, font="No Such Font"), "not installed"),
     ],
 )
 def test_bad_input_is_named(call, message):
-    with pytest.raises(ValueError, match=message):
+    with pytest.raises(AnalysisError, match=message):
         call(random_cube(n=list(range(10, 80))))
 
 
@@ -199,3 +324,7 @@ def test_a_caption_names_the_methods_whose_fits_went_wrong():
     caption = plot.label_switching(cube).caption
     assert "included: 25% for rjmcmc." in caption
     assert "left out, for rjmcmc." in caption
+    put(cube := random_cube(n=[50, 100]), "status", 3, method="rjmcmc", n=50)
+    put(cube, "kl", np.inf, method="known_k", n=50, replicate=0)
+    caption = plot.measure(cube, "kl").caption
+    assert "left out, for rjmcmc. Infinite estimates are not drawn: 1 of 4." in caption

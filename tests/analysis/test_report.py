@@ -10,6 +10,7 @@ from analysis.synthetic import (
     AWKWARD,
     METHODS,
     RJMCMC,
+    add_metric,
     blank_cube,
     made_up_example,
     paper_tree,
@@ -95,7 +96,7 @@ def drawn_of(cube, kinds, monkeypatch):
 
 
 def test_a_large_design_is_split_over_figures_and_the_rest_is_named(monkeypatch):
-    cube = random_cube(means=[*"abcdefgh"], family=[*"tuvwxyz"], n=[50, 100], replicates=2)
+    cube = random_cube(means=[*"abcdefghij"], family=[*"tuvwxyz"], n=[50, 100], replicates=2)
     charts, notes = drawn_of(cube, ["k_accuracy"], monkeypatch)
     assert list(charts) == [f"k_accuracy-{part}" for part in range(1, 7)]
     assert "family: u" in charts["k_accuracy-2"].get_suptitle() + legend_title(
@@ -118,13 +119,27 @@ def test_every_cell_of_every_arm_is_in_some_figure(monkeypatch):
     assert not notes
 
 
+def test_a_trees_page_has_every_arm_its_metrics_and_the_limit(tmp_path, monkeypatch):
+    monkeypatch.setattr(figures, "KINDS", {})
+    arms = {"b": random_cube(k_axis=3), "<a>": random_cube(generator="m:f", share=[0, 0.1])}
+    add_metric(arms["<a>"], "..:Own", "mean", range(5))
+    raised = {"method": "rjmcmc", "share": 0.1, "metric": "..:Own", "cause": "ZeroDivisionError"}
+    arms["<a>"].attrs["metric_errors"] = json.dumps([raised])
+    html = write_report(tree_of(**arms), tmp_path, baseline="rjmcmc").read_text("utf-8")
+    for text in ("<td>&lt;a&gt;</td><td>generator", "<td>b</td><td>means", "ZeroDivisionError"):
+        assert text in html
+    assert "mass at k_max is" in html
+    assert "DIC: each method minus rjmcmc" in html
+    assert [path.name for path in tmp_path.rglob("*.png")] == ["metric____own-2.png"]
+
+
 def test_arms_too_many_for_figures_of_their_own_are_in_the_overview(monkeypatch):
     monkeypatch.setattr(figures, "MOST_GROUPS", 1)
     cube = random_cube(n=[50, 100], replicates=2, methods=RJMCMC)
-    tree = tree_of(**{f"a{number}": cube for number in range(17)})
+    tree = tree_of(**{f"a{number}": cube for number in range(20)})
     charts, [note] = drawn_of(tree, ["nested_loop"], monkeypatch)
-    assert len({arm for chart in charts.values() for arm in chart.table["arm"]}) == 17
-    assert "Only the overview shows all 17 arms" in note
+    assert len({arm for chart in charts.values() for arm in chart.table["arm"]}) == 20
+    assert "Only the overview shows all 20 arms" in note
 
 
 def test_examples_are_the_first_replicate_that_both_kinds_of_method_finished():

@@ -1,9 +1,11 @@
 import csv
 import io
 import math
+import re
 import shutil
 import subprocess
 from html import escape
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -12,10 +14,20 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from analysis.synthetic import AWKWARD, METHODS, put, random_cube, row
-from mixstudy_analysis import long_tables, summarize
+from analysis.synthetic import (
+    AWKWARD,
+    METHODS,
+    RJMCMC,
+    blank_cube,
+    paper_tree,
+    put,
+    random_cube,
+    row,
+)
+from mixstudy_analysis import long_tables, summarize, tabulate
 from mixstudy_analysis.arms import Arms
 from mixstudy_analysis.csvfile import write_csv
+from mixstudy_analysis.limit import limit_notice
 from mixstudy_analysis.names import Names
 from mixstudy_analysis.tables.contents import Table
 from mixstudy_analysis.tables.digits import with_error
@@ -97,6 +109,47 @@ def test_the_headline_keeps_numbers_with_their_cells_and_says_what_it_leaves_out
     assert "2 more rows" in as_plain_text(table)
 
 
+def test_replicates_that_agree_are_not_printed_as_certain():
+    cube = random_cube(replicates=6, methods=RJMCMC)
+    cube["p_k"][:] = [0, 0.000188, 0.999812, 0, 0, 0]
+    cube["p_k"][..., 0, 1:3] = [0.0001, 0.9999]
+    cube["dic"][:] = 500
+    tables = tables_of(cube)
+    shown = ["rjmcmc", "1.00 (0.14)", "0.00 (0.14)", "0.00 (0.14)", "1.000 (<0.001)", "6"]
+    assert tables["k_mode"].rows == [shown]
+    assert tables["criteria"].rows[0][2] == "500"
+    assert not any("(0)" in as_plain_text(table) for table in tables.values())
+
+
+def test_a_papers_table_has_methods_as_columns_and_paired_differences():
+    cube = blank_cube(n=[50, 100], labels={"known_k": "Known k", "n": "Size"})
+    put(cube, "ari", [0.1, 0.2, 0.3, 0.4, 0.5], method="known_k")
+    put(cube, "ari", [0.2, 0.4, 0.4, 0.6, np.nan], method="rjmcmc")
+    table = tabulate(cube, "ari")
+    assert table.header == ["Size", "Known k", "rjmcmc", "Used"]
+    assert table.rows == [[n, "0.30 (0.07)", "0.40 (0.08) [4]", "5"] for n in ("50", "100")]
+    paired = tabulate(cube, "ari", baseline="known_k", select={"n": 50})
+    assert (paired.header, paired.rows) == (["rjmcmc", "Used"], [["0.15 (0.03)", "4"]])
+    assert "minus Known k" in paired.title
+    assert "0.15 (0.03)" in paired.to_latex()
+
+
+def test_a_trees_table_has_no_column_that_the_arm_determines():
+    table = tabulate(paper_tree(), "q95_rmse", select={"arm": ["two", "outliers"]})
+    assert table.header == ["arm", "spacing", "share", "n", "known_k", "rjmcmc", "EM + BIC", "Used"]
+    assert table.rows[-1][:5] == ["outliers", "", "0.1", "200", ""]
+    assert table.title == "RMSE of the 95th percentile"
+
+
+@pytest.mark.parametrize("variable", ["p_k", "p_filled"])
+def test_mass_at_k_max_is_named_when_it_matters(variable):
+    cube = blank_cube(methods=RJMCMC, n=[50, 100], k_axis=3)
+    cube[variable][:] = [0.5, 0.481, 0.019]
+    assert not limit_notice(Arms.of(cube), summarize(cube))
+    put(cube, variable, [0.5, 0.2, 0.3], n=100)
+    assert "k_max is 0.30 (n = 100; rjmcmc). " in limit_notice(Arms.of(cube), summarize(cube))
+
+
 def labelled_table():
     return Table("t", "", ["label", "value"], [[label, "-1.5 (<0.1) [3]"] for label in LABELS], 1)
 
@@ -113,6 +166,7 @@ def test_labels_stay_text_in_markdown():
 )
 def test_tables_compile_and_labels_stay_text_in_latex(tmp_path):
     tables = [labelled_table(), *tables_of(random_cube(means=AWKWARD, n=[50, 100]), 47).values()]
+    tables.append(tabulate(paper_tree(), "q95_bias", baseline="rjmcmc"))
     body = "\n\n".join(map(as_latex, tables))
     assert "longtable" in body
     preamble = r"\documentclass{article}\usepackage{booktabs,longtable}"
@@ -151,3 +205,31 @@ def test_the_long_export_gives_the_summarys_numbers():
     covered = mean["truth"].between(mean["conf_low"], mean["conf_high"]).mean()
     assert covered == pytest.approx(row(summary, "component_mean_coverage[2]").estimate)
     assert mean["se"].to_numpy() == pytest.approx(0.3 / 3.92, rel=1e-3)
+
+
+def has_rsimsum():
+    call = ["Rscript", "-e", 'stopifnot(nzchar(system.file(package = "rsimsum")))']
+    return shutil.which("Rscript") and subprocess.run(call, capture_output=True).returncode == 0
+
+
+def test_the_documented_rsimsum_call_agrees_although_replicates_are_unequal(tmp_path):
+    if not has_rsimsum():
+        pytest.skip("needs R with the package rsimsum")
+    methods = METHODS | {"costly": {"sampler": "fu-wang"}}
+    cube = random_cube(replicates=20, n=[50, 100], means=["a", "b"], methods=methods)
+    put(cube, "status", 0, method="costly", replicate=range(5, 20))
+    put(cube, "status", 0, method="costly", means="b")
+    put(cube, "status", 3, method="rjmcmc", n=50, replicate=2)
+    write_csv(pd.concat(long_tables(cube)), tmp_path / "long.csv")
+    page = (Path(__file__).parents[2] / "docs" / "analysis.md").read_text("utf-8")
+    [code] = re.findall(r"```r\n(.*?)```", page, re.DOTALL)
+    (tmp_path / "call.R").write_text(f'{code}\nwrite.csv(result$summ, "theirs.csv")\n', "utf-8")
+    subprocess.run(["Rscript", "call.R"], cwd=tmp_path, check=True)
+    theirs, ours = pd.read_csv(tmp_path / "theirs.csv"), summarize(cube)
+    for stat, measure in {"bias": "bias", "cover": "coverage"}.items():
+        found = theirs[theirs["stat"] == stat]
+        assert len(found) == 10
+        for each in found.itertuples():
+            cell = {"means": each.means, "n": each.n, "method": each.method}
+            own = row(ours, f"component_mean_{measure}[2]", **cell)
+            assert (each.est, each.mcse) == pytest.approx((own.estimate, own.mcse))

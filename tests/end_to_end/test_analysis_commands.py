@@ -7,15 +7,18 @@ import tomllib
 from html import escape
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
+from matplotlib.image import imread
 from typer.testing import CliRunner
 
 import mixstudy
 from analysis.synthetic import AWKWARD
 from mixstudy.cli import app
 from mixstudy.methods.settings import RjmcmcSettings
+from mixstudy_analysis.report import figures
 
 ROOT = Path(__file__).parents[2]
 SHORT = {"burn": 100, "sweeps": 300}
@@ -90,6 +93,48 @@ def test_report_is_made_when_replay_is_refused(folder, monkeypatch):
     assert "replay is refused" in (folder / "report" / "index.html").read_text("utf-8")
     assert (folder / "report" / "figures" / "k_accuracy.pdf").exists()
     assert not (folder / "report" / "figures" / "predictive.pdf").exists()
+
+
+def test_one_command_gives_a_journals_figures(folder, tmp_path, monkeypatch):
+    monkeypatch.setattr(figures, "KINDS", {"k_accuracy": figures.KINDS["k_accuracy"]})
+    options = ["--select", "means==1+1", "--select", "method=rjmcmc, known_k", "--grey"]
+    options += ["--width", 84, "--label", "rjmcmc=Reversible jump", "--out", tmp_path / "paper"]
+    output_of("report", folder, *options)
+    for name in ("predictive", "k_accuracy"):
+        pixels = imread(tmp_path / "paper" / "figures" / f"{name}.png")[..., :3]
+        assert pixels.shape[1] == int(84 / 25.4 * 200)
+        assert np.ptp(pixels, axis=-1).max() == 0
+    table = pd.read_csv(tmp_path / "paper" / "summary.csv")
+    assert (set(table["means"]), set(table["method"])) == ({"'=1+1"}, {"rjmcmc", "known_k"})
+    assert "Reversible jump" in (tmp_path / "paper" / "tables" / "dic_by_method.tex").read_text()
+
+
+def test_summary_prints_one_measure_against_a_baseline(folder):
+    text = output_of("summary", folder, "--measure", "dic", "--baseline", "known_k")
+    assert re.search(r"minus known_k.*\nmeans .*rjmcmc", text)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["--select", "means"], "takes FACTOR=A,B"),
+        (["--select", "n=7"], "no n '7'; choose from 100"),
+        (["--select", "size=7"], "unknown factor 'size'"),
+        (["--width", "3.3"], "millimetres"),
+        (["--baseline", "best"], "unknown method 'best'"),
+    ],
+)
+def test_a_bad_option_is_named_and_writes_nothing(folder, options, message):
+    with pytest.raises(mixstudy.InputError, match=message):
+        output_of("report", folder, *options)
+    assert not (folder / "report").exists()
+
+
+def test_a_bug_in_the_analysis_is_not_reported_as_bad_input(folder, monkeypatch):
+    monkeypatch.setattr("mixstudy_analysis.summary.tally", lambda *_: int("a bug"))
+    with pytest.raises(ValueError, match="a bug") as raised:
+        output_of("summary", folder)
+    assert not isinstance(raised.value, mixstudy.InputError)
 
 
 def test_a_report_that_cannot_be_written_is_bad_input(folder):

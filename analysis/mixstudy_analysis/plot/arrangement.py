@@ -57,7 +57,8 @@ def default_x(table: pd.DataFrame, factors: Sequence[str]) -> str:
     usable = [x for x in numbers if table[x].notna().all() or sizes[x] > LONG_SWEEP]
     # A short sweep of a method's setting is better told by colour, beside the rivals that lack it.
     others = [x for x in numbers if not x.startswith("method_")]
-    return max(usable or others or ("method", *factors), key=sizes.__getitem__)
+    rest = sorted(factors, key=lambda factor: factor != "method")
+    return max(usable or others or rest, key=sizes.__getitem__)
 
 
 def arrange(
@@ -69,7 +70,7 @@ def arrange(
     most_columns: int = MOST_COLUMNS,
 ) -> Arrangement:
     """Keep the user's choices, and find a place for each other factor that varies."""
-    x, hue, col, row = places = Places(*("method" if x == "estimator" else x for x in places))
+    x, hue, col, row = places
     placed = [factor for factor in places if factor is not None]
     for factor in placed:
         require("factor", factor, factors)

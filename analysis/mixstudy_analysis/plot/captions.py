@@ -1,10 +1,18 @@
-"""The sentences that end a caption: what its intervals are, and what is not shown."""
+"""What of a summary can be drawn, and the sentences that tell a reader about the rest."""
 
+import numpy as np
 import pandas as pd
 
-from mixstudy_analysis.errors import listed
+from mixstudy_analysis.errors import NoEstimateError, listed
 from mixstudy_analysis.plot.scene import Scene
 from mixstudy_analysis.tally import COUNTS
+
+
+def drawable(table: pd.DataFrame, name: str) -> pd.DataFrame:
+    finite: pd.DataFrame = table[np.isfinite(table["estimate"])]
+    if finite.empty:
+        raise NoEstimateError(f"nothing to draw: no finished fit in this cube gives {name}")
+    return finite
 
 
 def cautions(scene: Scene, table: pd.DataFrame, marks: str = "Bars") -> str:
@@ -21,6 +29,8 @@ def cautions(scene: Scene, table: pd.DataFrame, marks: str = "Bars") -> str:
         text += f" Unreliable fits are included: {listed(named)}."
     if len(lost):
         text += f" Fits that failed or timed out are left out, for {listed(lost)}."
+    if infinite := int(np.isinf(table["estimate"]).sum()):
+        text += f" Infinite estimates are not drawn: {infinite:,} of {len(table):,}."
     return text
 
 
@@ -30,7 +40,7 @@ def absences(
     """A space and a sentence on the methods and arms in view that have no point, if any."""
     missing = []
     for factor in (factor for factor in factors if factor in table):
-        shown = set(table[factor])
+        shown = set(table.loc[table["estimate"].notna(), factor])
         absent = (level for level in scene.arms.levels(factor) if level not in shown)
         missing += [("arm " if factor == "arm" else "") + scene.names.level(x) for x in absent]
-    return f" There is no finite estimate for {listed(missing)}." if missing else ""
+    return f" There is no such estimate for {listed(missing)}." if missing else ""

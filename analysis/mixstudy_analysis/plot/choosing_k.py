@@ -14,10 +14,10 @@ from mixstudy_analysis.intervals import with_intervals
 from mixstudy_analysis.measures import MEASURES, Measure
 from mixstudy_analysis.methods import k_families
 from mixstudy_analysis.plot.arrangement import Factor, Places
-from mixstudy_analysis.plot.captions import absences
+from mixstudy_analysis.plot.captions import absences, drawable
 from mixstudy_analysis.plot.estimates import estimates
 from mixstudy_analysis.plot.panels import Panels
-from mixstudy_analysis.plot.points import point_panels, require_rows
+from mixstudy_analysis.plot.points import point_panels
 from mixstudy_analysis.plot.scene import Options, Scene
 from mixstudy_analysis.selection import CRITERIA, criterion_curves
 from mixstudy_analysis.summary import summarize
@@ -37,7 +37,7 @@ def _against_k(
     scene: Scene, table: pd.DataFrame, measure: Measure, caption: str, places: Places
 ) -> Panels:
     """The table has `k` and `k_true`. A panel should have one true k, which is shaded."""
-    known = table["k_true"].notna()
+    known = drawable(table, measure.name)["k_true"].notna()
     if known.any():
         caption += " The true k is shaded"
         caption += "." if known.all() else ", where it is known and the same in every replicate."
@@ -52,7 +52,7 @@ def _against_k(
 
 def _posterior(scene: Scene, name: str, count: str, places: Places) -> Chart:
     declared, table = estimates(scene, name)
-    table = split_index(table, "k")
+    table = split_index(drawable(table, name), "k")
     table["k_true"] = true_k(scene.arms, table)
     likely = table.loc[table["estimate"] >= NEGLIGIBLE, "k"]
     last = int(pd.concat([likely, table["k_true"], table["k"].iloc[:1]]).max()) + 1
@@ -108,7 +108,7 @@ def dic_by_k(
     _require_families(scene)
     name = CRITERIA[criterion]
     declared = replace(MEASURES[criterion], words=f"{name} above the sample's best")
-    curves = require_rows(stack(list(criterion_curves(scene.arms, criterion))), criterion)
+    curves = stack(list(criterion_curves(scene.arms, criterion)))
     table = split_index(with_intervals(curves, declared), "k")
     table = table.assign(lower=table["lower"].clip(lower=0), k_true=true_k(scene.arms, table))
     caption = (
@@ -116,7 +116,7 @@ def dic_by_k(
         f"linear up to 1 and logarithmic above.{absences(scene, table, ('arm',))}"
     )
     panels = _against_k(scene, table, declared, caption, Places("k", hue, col, row))
-    top = max(table[["estimate", "upper"]].max().max() * 1.3, 1.1)
+    top = max(panels.chart.table[["estimate", "upper"]].max().max() * 1.3, 1.1)
     with theme(scene.style):
         for axes, _ in panels:
             axes.set_yscale("symlog", linthresh=1, linscale=0.5)
@@ -147,6 +147,6 @@ def k_selection(
     caption = (
         "The share of replicates in which the true k has the smallest DIC or WAIC among the fixed k"
     )
-    if (table["measure"] == "k_accuracy").any():
+    if (table["n_used"][table["measure"] == "k_accuracy"] > 0).any():
         caption += ", or is the modal or chosen k of a method that is not given k"
     return point_panels(scene, table, declared, f"{caption}.", Places(x, hue, col, row)).chart

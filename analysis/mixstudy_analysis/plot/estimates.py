@@ -11,8 +11,8 @@ from mixstudy_analysis.differences import dic_differences
 from mixstudy_analysis.intervals import with_intervals
 from mixstudy_analysis.measures import LABEL_RATES, MEASURES, PARAMETERS, Measure, available
 from mixstudy_analysis.plot.arrangement import Factor, Places
-from mixstudy_analysis.plot.captions import absences
-from mixstudy_analysis.plot.points import point_panels, require_rows
+from mixstudy_analysis.plot.captions import absences, drawable
+from mixstudy_analysis.plot.points import point_panels
 from mixstudy_analysis.plot.scene import Options, Scene
 from mixstudy_analysis.selection import SELECTION
 from mixstudy_analysis.summary import summarize
@@ -49,7 +49,7 @@ _CAPTIONS = {
 def estimates(scene: Scene, name: str) -> tuple[Measure, pd.DataFrame]:
     """A measure and its estimates, with their intervals."""
     declared = scene.names.measure(scene.arms, name)
-    return declared, require_rows(with_intervals(summarize(scene.arms, name), declared), name)
+    return declared, with_intervals(summarize(scene.arms, name), declared)
 
 
 def left_out(scene: Scene, name: str, table: pd.DataFrame) -> str:
@@ -116,9 +116,10 @@ def label_switching(
     """
     scene = Scene.of(cube, options)
     table = _together(scene, LABEL_RATES, "rate")
-    shown = [name for name in LABEL_RATES if (table["measure"] == name).any()]
+    drawn = drawable(table, "label_switch_rate")
+    shown = [name for name in LABEL_RATES if (drawn["measure"] == name).any()]
     caption = " ".join(_CAPTIONS[name] for name in shown) + absences(scene, table)
-    words = str(table["rate"].iloc[0]) if len(shown) == 1 else "Share of draws"
+    words = str(drawn["rate"].iloc[0]) if len(shown) == 1 else "Share of draws"
     declared = replace(MEASURES["label_switch_rate"], words=words)
     return point_panels(scene, table, declared, caption, Places(x, hue, col, row), ["rate"]).chart
 

@@ -13,7 +13,7 @@ from mixstudy_analysis.columns import distinct, keys, ordered
 from mixstudy_analysis.errors import AnalysisError, NoEstimateError
 from mixstudy_analysis.measures import Measure
 from mixstudy_analysis.plot.arrangement import Factor, Places, arrange
-from mixstudy_analysis.plot.captions import cautions
+from mixstudy_analysis.plot.captions import cautions, drawable
 from mixstudy_analysis.plot.estimates import estimates, left_out
 from mixstudy_analysis.plot.panels import MOST_SERIES, Panels, most_across, refuse_crowds
 from mixstudy_analysis.plot.points import error_bars, scale_for
@@ -25,13 +25,15 @@ from mixstudy_analysis.theme import INK, PAGE_WIDTH, Chart, characters, plain, t
 MOST_LISTED, MOST_MARKED = 15, 60
 
 
-def _one_number_a_cell(scene: Scene, name: str) -> tuple[Measure, pd.DataFrame]:
+def _one_number_a_cell(scene: Scene, name: str, marks: str) -> tuple[Measure, pd.DataFrame, str]:
+    """A measure, its estimates, and the end of a caption."""
     declared, table = estimates(scene, name)
     if declared.axis:
         raise AnalysisError(
             f"{name} has a value for each {declared.axis}; this figure needs one, such as {name}[1]"
         )
-    return declared, table
+    ending = f"{left_out(scene, name, table)} {cautions(scene, table, marks)}"
+    return declared, drawable(table, name), ending
 
 
 def _loop_key(scene: Scene, scenarios: pd.DataFrame, factor: str, inches: float) -> str:
@@ -57,7 +59,7 @@ def _draw_loops(axes: Axes, scenarios: pd.DataFrame, texts: list[str], size: flo
 def nested_loop(cube: Cube, measure: str = "k_accuracy", **options: Unpack[Options]) -> Chart:
     """Every scenario along one axis, in nested order (Ruecker and Schwarzer 2014)."""
     scene = Scene.of(cube, options)
-    declared, table = _one_number_a_cell(scene, measure)
+    declared, table, ending = _one_number_a_cell(scene, measure, "Bands")
     factors = factor_columns(table)
     # With no colour to give, every other factor that needs a place is among the panels.
     arrangement = arrange(scene.arms, table, factors, Places(hue="method"))
@@ -74,8 +76,7 @@ def nested_loop(cube: Cube, measure: str = "k_accuracy", **options: Unpack[Optio
     context, style = scene.context(arrangement.fixed), scene.style
     caption = (
         f"{declared.words} in {len(scenarios):,} scenarios. The staircases below give each "
-        f"factor's level.{left_out(scene, measure, table)} {cautions(scene, table, 'Bands')} "
-        + arrangement.ties(scene.names)
+        f"factor's level.{ending} " + arrangement.ties(scene.names)
     )
     with theme(style):
         width = style.inches(PAGE_WIDTH)
@@ -121,7 +122,7 @@ def accuracy_vs_cost(
 ) -> Chart:
     """A measure against the CPU time of a fit."""
     scene = Scene.of(cube, options)
-    declared, table = _one_number_a_cell(scene, measure)
+    declared, table, ending = _one_number_a_cell(scene, measure, "Bars")
     factors = factor_columns(table)
     cost = estimates(scene, "seconds")[1].query("estimate > 0").reset_index(drop=True)
     place = {key: position for position, key in enumerate(keys(cost, factors))}
@@ -134,11 +135,9 @@ def accuracy_vs_cost(
     places, most_columns = Places(None, hue, col, row), most_across(scene.style)
     arrangement = arrange(scene.arms, table, factors, places, most_columns=most_columns)
     limits = table["seconds"].min() / 2.5, table["seconds"].max() * 2.5
-    caption = (
-        f"{declared.words} against the mean CPU time of a fit.{left_out(scene, measure, table)}"
-    )
+    caption = f"{declared.words} against the mean CPU time of a fit.{ending}"
     with theme(scene.style):
-        panels = Panels(scene, arrangement, f"{caption} {cautions(scene, table)}")
+        panels = Panels(scene, arrangement, caption)
         ticks = round_numbers(*limits, most=max(characters(panels.panel_width) // 6, 1))
         for axes, part in panels:
             axes.set(xscale="log", xlim=limits)

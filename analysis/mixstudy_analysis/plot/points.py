@@ -9,10 +9,9 @@ from matplotlib.axes import Axes
 
 from mixstudy_analysis.columns import combinations, is_numeric, keys, ordered
 from mixstudy_analysis.design import SEPARATION_WORDS, with_separation
-from mixstudy_analysis.errors import NoEstimateError
 from mixstudy_analysis.measures import Measure
 from mixstudy_analysis.plot.arrangement import Places, arrange, default_x
-from mixstudy_analysis.plot.captions import cautions
+from mixstudy_analysis.plot.captions import cautions, drawable
 from mixstudy_analysis.plot.panels import Panels, most_across, refuse_crowds
 from mixstudy_analysis.plot.scales import Scale
 from mixstudy_analysis.plot.scene import Scene
@@ -20,12 +19,6 @@ from mixstudy_analysis.tally import factor_columns
 from mixstudy_analysis.theme import FAINT, INK, Look, theme
 
 MOST_LINES, MOST_LABELS, MOST_MARKERS = 6, 60, 40
-
-
-def require_rows(table: pd.DataFrame, words: str) -> pd.DataFrame:
-    if table.empty:
-        raise NoEstimateError(f"nothing to draw: no finished fit in this cube gives {words}")
-    return table
 
 
 def error_bars(axes: Axes, x: Any, rows: pd.DataFrame, look: Look, **style: Any) -> None:
@@ -76,9 +69,12 @@ def point_panels(
     uncoloured: Collection[str] = (),
 ) -> Panels:
     """Draw `estimate`, `lower` and `upper`, and hand back the panels for finishing touches."""
-    require_rows(table, measure.name)
+    caption, table = f"{caption} {cautions(scene, table)}", drawable(table, measure.name)
     own = factor_columns(table)
-    x = "method" if places.x == "estimator" else places.x or default_x(table, own)
+    # The method may have both the axis and the colours; any other factor has one place.
+    taken = (places.col, places.row, None if places.hue == "method" else places.hue)
+    free = [factor for factor in own if factor not in taken]
+    x = places.x or default_x(table, free or own)
     factors, xlabel = [*own, *extra_factors], scene.names.title(x)
     if x == "separation" and "means" in own and table["means"].notna().any():
         table, factors = _by_separation(scene, table, factors, places)
@@ -102,7 +98,7 @@ def point_panels(
     slots = len(shown) * abreast // (2 if x == "k" else 1)
     slots = min(slots, 60) if scale.numeric else max(slots, 3 * len(shown))
     with theme(scene.style):
-        panels = Panels(scene, arrangement, f"{caption} {cautions(scene, table)}", slots=slots)
+        panels = Panels(scene, arrangement, caption, slots=slots)
         for axes, part in panels:
             for position, look, rows in panels.series(part):
                 shift = (position - (abreast - 1) / 2) * step if abreast > 1 else 0

@@ -1,6 +1,6 @@
 """What every figure starts from: the cube in view, and how it is to look and be worded."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import count
 from typing import Any, TypedDict
@@ -9,7 +9,7 @@ import pandas as pd
 
 from mixstudy_analysis.arms import Arms, Cube, Selection
 from mixstudy_analysis.columns import is_numeric, ordered
-from mixstudy_analysis.layout import stem
+from mixstudy_analysis.layout import Arm, stem
 from mixstudy_analysis.methods import k_families
 from mixstudy_analysis.names import Names
 from mixstudy_analysis.theme import INK, Look, Style
@@ -50,14 +50,19 @@ class Scene:
             fixed = {"arm": self.arms.members[0].name, **fixed}
         worded = []
         for name, level in fixed.items():
-            in_study = self.arms.order.get(name, {})
-            if name in self.arms.swept.values() and level not in in_study:
-                in_study = dict.fromkeys(map(stem, in_study), 0)
             if name == "method":
                 worded.append(f"method: {self.names.level(level)}")
-            elif name in ("arm", "n", *self.arms.swept) or len(in_study) > 1:
+            elif name in ("arm", "n", *self.arms.swept) or self._has_others(name, level):
                 worded += self.names.describe_all([(name, level)])
         return "; ".join(worded)
+
+    def _has_others(self, factor: str, level: Any) -> bool:
+        """A sweep that is drawn whole is no choice among its levels."""
+        for arm in self.arms:
+            planned = [str(label) for label in _planned_levels(arm, factor)]
+            if len(planned) > 1 and any(stem(label) != level for label in planned):
+                return True
+        return False
 
     def series_looks(self, table: pd.DataFrame, hue: str | None) -> dict[Any, Look]:
         """The look of each level of `hue`. With no hue, the one series has the key None."""
@@ -71,6 +76,15 @@ class Scene:
             return dict(by_method.items())
         plain = len(methods) != 1 or self.style.grey
         return {None: Look(INK, "o", "-") if plain else by_method[methods[0]]}
+
+
+def _planned_levels(arm: Arm, factor: str) -> Iterable[Any]:
+    """Those of the arm's record, which a selection of the cube leaves whole."""
+    if factor not in arm.factors:
+        return ()
+    given = arm.study.get("design", {}) | {"prior": arm.study.get("priors", ())}
+    labels: Iterable[Any] = given.get(arm.factors[factor].dimension, ())
+    return labels
 
 
 def method_looks(arms: Arms | None, style: Style, shown: Sequence[str]) -> dict[str, Look]:

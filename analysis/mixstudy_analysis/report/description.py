@@ -6,7 +6,7 @@ from typing import Any
 
 from mixstudy_analysis.arms import Arms
 from mixstudy_analysis.columns import varying
-from mixstudy_analysis.layout import FAILED, Arm
+from mixstudy_analysis.layout import FAILED
 from mixstudy_analysis.methods import told_true_k
 from mixstudy_analysis.names import Names
 from mixstudy_analysis.tables.contents import Table
@@ -78,14 +78,13 @@ def _with_arms(by_arm: Mapping[str, Iterable[list[str]]]) -> Iterator[list[str]]
 
 
 def description_tables(arms: Arms, names: Names) -> Iterator[Table]:
-    members: Sequence[Arm] = sorted(arms, key=lambda arm: arms.order["arm"][arm.name])
     for name, header, rows_of in (
         ("design", ["Factor", "Level", "Value"], _design_rows),
         ("priors", ["Prior", "Key", "Value"], _prior_rows),
         ("methods", ["Method", "Sampler", "k", "Replicates", "Settings"], _method_rows),
     ):
         if arms.is_tree:
-            by_arm = {str(arm.name): rows_of(arms.having([arm]), names) for arm in members}
+            by_arm = {str(arm.name): rows_of(arms.having([arm]), names) for arm in arms}
             rows = ([names.level(arm), *row] for arm, *row in _with_arms(by_arm))
             yield _text_table(name, name.capitalize(), ["Arm", *header], rows)
         else:

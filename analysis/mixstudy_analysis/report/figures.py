@@ -17,7 +17,7 @@ from mixstudy_analysis.measures import own_measures
 from mixstudy_analysis.methods import unknown_k_methods
 from mixstudy_analysis.names import Names
 from mixstudy_analysis.plot.scene import Options
-from mixstudy_analysis.report.parts import groups, parts
+from mixstudy_analysis.report.parts import MOST_PANELS, groups, parts
 from mixstudy_analysis.theme import Chart
 
 MOST_PARTS = 6  # figures of one kind, for one group of arms
@@ -29,8 +29,9 @@ class Kind(NamedTuple):
     title: str
     draw: Callable[..., Chart]
     measure: str | None  # it is left out unless some fit gives this
-    # What needs panels: all factors but one along the axis, all, those of the truth, or none.
-    panels: Literal["but_x", "all", "truth", "none"] = "but_x"
+    # What needs panels: all factors but one along the axis, three panels for each of those, all
+    # factors, those of the truth, or none.
+    panels: Literal["but_x", "triple", "all", "truth", "none"] = "but_x"
 
 
 def _by_separation(arms: Arms, **options: Unpack[Options]) -> Chart:
@@ -77,7 +78,7 @@ KINDS = {
         "filled_mean",
         "all",
     ),
-    "label_switching": Kind("Label switching", plot.label_switching, "label_switch_rate"),
+    "label_switching": Kind("Label switching", plot.label_switching, "label_switch_rate", "triple"),
     "ari": _of_measure("Adjusted Rand index", "ari"),
     "vi": _of_measure("Variation of information", "vi"),
     "misclassification": _of_measure("Misclassification", "misclassification"),
@@ -87,7 +88,7 @@ KINDS = {
         "Choosing k by DIC, WAIC or the posterior", plot.k_selection, "dic_accuracy"
     ),
     "density_error": _of_measure("Density error", "hellinger"),
-    "coverage": Kind("Coverage", plot.coverage, "means_coverage"),
+    "coverage": Kind("Coverage", plot.coverage, "means_coverage", "triple"),
     "nested_loop": Kind("Overview", partial(_overview, plot.nested_loop), "failure_rate", "none"),
     "accuracy_vs_cost": Kind(
         "Accuracy against cost", partial(_overview, plot.accuracy_vs_cost), "seconds", "all"
@@ -115,7 +116,8 @@ def file_names(arms: Arms) -> dict[str, str]:
 
 def _parts_of(group: Arms, panels: str) -> Iterator[Arms]:
     columns = {"truth": truth_factors(group), "none": []}.get(panels, list(map(str, group.cells)))
-    return parts(group, columns, with_x=panels == "but_x")
+    most = MOST_PANELS // 2 if panels == "triple" else MOST_PANELS
+    return parts(group, columns, panels in ("but_x", "triple"), most)
 
 
 def draw_figures(

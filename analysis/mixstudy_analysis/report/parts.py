@@ -10,7 +10,7 @@ from mixstudy_analysis.arms import Arms
 from mixstudy_analysis.columns import combinations, is_numeric, unfolded, varying
 from mixstudy_analysis.plot.arrangement import default_x
 
-MOST_PANELS = 15  # in one figure, before the parameter, the rate or an axis of k takes more
+MOST_PANELS = 18  # in one figure
 # The factors whose levels are least missed side by side come first.
 _SPLIT_FIRST = ("arm", "recording", "variances", "family", "weights", "prior")
 
@@ -18,7 +18,7 @@ _SPLIT_FIRST = ("arm", "recording", "variances", "family", "weights", "prior")
 def groups(arms: Arms) -> Iterator[Arms]:
     """Arms that vary the same things go together, a figure's worth at a time."""
     alike = defaultdict(list)
-    for arm in sorted(arms, key=lambda arm: arms.order["arm"][arm.name]):
+    for arm in arms:
         design = {
             name: x for name, x in arm.factors.items() if name != "method" and len(x.labels) > 1
         }
@@ -40,8 +40,8 @@ def _facets(arms: Arms, cells: pd.DataFrame) -> list[str]:
     )
 
 
-def parts(arms: Arms, columns: Sequence[str], with_x: bool) -> Iterator[Arms]:
-    """Selections that need few enough panels for these columns of the cells.
+def parts(arms: Arms, columns: Sequence[str], with_x: bool, most: int) -> Iterator[Arms]:
+    """Selections that need at most `most` panels for these columns of the cells.
 
     `with_x` says that the figure has an axis to give to one of them.
     """
@@ -49,7 +49,7 @@ def parts(arms: Arms, columns: Sequence[str], with_x: bool) -> Iterator[Arms]:
     facets = _facets(arms, cells) if with_x else varying(cells, columns)
     facets = [x for x in facets if x in columns and arms.swept.get(x, x) != "method"]
     count = combinations(cells, facets)
-    if count <= MOST_PANELS:
+    if count <= most:
         yield arms
         return
     order = [*_SPLIT_FIRST, *(x for x in facets if x != "n"), "n"]
@@ -57,7 +57,7 @@ def parts(arms: Arms, columns: Sequence[str], with_x: bool) -> Iterator[Arms]:
         facets, key=lambda x: order.index(arms.swept[x] if arms.swept.get(x) in _SPLIT_FIRST else x)
     )
     levels = cells[column].drop_duplicates().sort_values()
-    step = max(MOST_PANELS * len(levels) // count, 1)
+    step = max(most * len(levels) // count, 1)
     factor = arms.swept.get(column, column)
     for start in range(0, len(levels), step):
         rows = arms.cells[cells[column].isin(levels.iloc[start : start + step])]
@@ -68,4 +68,4 @@ def parts(arms: Arms, columns: Sequence[str], with_x: bool) -> Iterator[Arms]:
                 if x in rows and rows[x].notna().any()
             }
         )
-        yield from parts(part, columns, with_x) if len(part.cells) < len(cells) else [part]
+        yield from parts(part, columns, with_x, most) if len(part.cells) < len(cells) else [part]

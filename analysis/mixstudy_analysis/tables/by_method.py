@@ -1,5 +1,6 @@
 """One measure with methods as columns, as a paper prints it."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
@@ -9,11 +10,13 @@ from mixstudy_analysis.arms import Arms, Cube, Selection
 from mixstudy_analysis.columns import arm_only_parts_rivals, ordered
 from mixstudy_analysis.differences import differences
 from mixstudy_analysis.errors import AnalysisError, NoEstimateError
+from mixstudy_analysis.intervals import stated_errors
 from mixstudy_analysis.measures import Measure
 from mixstudy_analysis.names import Names
 from mixstudy_analysis.selection import SELECTION
 from mixstudy_analysis.summary import summarize
 from mixstudy_analysis.tables.contents import Table, labelled, pivot
+from mixstudy_analysis.tables.digits import supported_decimals
 from mixstudy_analysis.tables.formats import as_latex, as_markdown, as_plain_text
 from mixstudy_analysis.tally import factor_columns, split_index
 
@@ -34,6 +37,15 @@ class PaperTable(Table):
         return as_markdown(self)
 
 
+def _shared_decimals(summary: pd.DataFrame, measure: Measure) -> int | None:
+    """Entries line up at the decimals of the median error, unless errors differ tenfold."""
+    errors = stated_errors(summary, measure)
+    errors = errors[errors.between(0, math.inf, "neither")]
+    if errors.empty or (not measure.unit_scale and errors.max() > 10 * errors.min()):
+        return None
+    return max(supported_decimals(errors.median()), 2 * measure.unit_scale)
+
+
 def methods_as_columns(
     arms: Arms, summary: pd.DataFrame, measure: Measure, names: Names, limit: int | None = None
 ) -> Table:
@@ -49,7 +61,9 @@ def methods_as_columns(
         labels.append(measure.axis)
     columns = {method: (names.level(method), measure) for method in ordered(summary, "method")}
     in_order = summary.sort_values(labels, kind="stable") if labels else summary
-    return replace(pivot(in_order, labels, "method", columns, names, limit), title=measure.words)
+    decimals = _shared_decimals(summary, measure)
+    table = pivot(in_order, labels, "method", columns, names, limit, decimals)
+    return replace(table, title=measure.words)
 
 
 def paired_table(

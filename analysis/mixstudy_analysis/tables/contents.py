@@ -64,6 +64,7 @@ def pivot(
     columns: Mapping[str, tuple[str, Measure]],
     names: Names,
     limit: int | None = None,
+    decimals: int | None = None,
 ) -> Table:
     """A column, with its heading and measure, for each level of `across` that has an estimate."""
     part = summary[summary[across].isin(list(columns))]
@@ -77,7 +78,7 @@ def pivot(
         measure, rows = columns[level][1], part[part[across] == level]
         numbers = zip(rows["estimate"], stated_errors(rows, measure), rows["n_used"], strict=True)
         for key, (estimate, error, used) in zip(keys(rows, labels), numbers, strict=True):
-            cells[key][level] = with_error(estimate, error, measure.unit_scale), used
+            cells[key][level] = with_error(estimate, error, measure.unit_scale, decimals), used
     body = []
     for key, entries in cells.items():
         most = max(used for _, used in entries.values())
