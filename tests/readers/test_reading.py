@@ -1,6 +1,9 @@
 """Files as people save them give the right values and rows, or a message that names the cause."""
 
+import bz2
 import datetime
+import gzip
+import lzma
 import math
 from pathlib import Path
 
@@ -56,6 +59,11 @@ def one(path, limit=None, **options):
         ("sep=;\nid;y;\n;(mg/l);\na;1.5;\nb;2.25;\nc;-0.125;\nd;1234.5;\n;;\n", [4, 5, 6, 7]),
         ("id,y\na,1.5\nb,2.25\nc,-0.125\nd,1234.5\nTotal,1238.125\nMean,309.5\n", [2, 3, 4, 5]),
         ("part,y\nTotal,1.5\nFree,2.25\nFree,-0.125\nTotal,1234.5\n", [2, 3, 4, 5]),
+        ('# 5" gauge, 2019\n# y\n1.5\n2.25\n# 7\n-0.125\n1234.5\n', [3, 4, 6, 7]),
+        ("# Run 2\nid,y\n#1,1.5\n#2,2.25\n#3,-0.125\n#4,1234.5\nSource: us\n", [3, 4, 5, 6]),
+        ("y\n1.5 mg/l\n2.25 mg/l\n-0.125 mg/l\n1234.5 mg/l\n", [2, 3, 4, 5]),
+        ("id;y\na;1,5%\nb;2,25 %\nc;-0,125%\nd;1234,5%\n", [2, 3, 4, 5]),
+        ("id,y\n,metres\n===,===\na,1.5\nb,2.25\nc,-0.125\nd,1234.5\n", [4, 5, 6, 7]),
         (b"place,y\nLl\xe9ida,1.5\nb,2.25\nc,-0.125\nd,1234.5\n", [2, 3, 4, 5]),
     ],
 )
@@ -118,6 +126,7 @@ def test_any_combination_of_habits(read, values, separator, mark, ending, title,
         ("site,2020\na,1.5\nb,2\n", "row 1 could hold", {"columns": ["2020"]}, [1.5, 2]),
         ("id,y\na,1.5\nb,1,234.5\nc,2\n", "row 3 has 3 cells", {"skip_rows": [3]}, [1.5, 2]),
         ("id y\na 1.5\n2.5\nc 2\nd 3\n", "row 3 has 1 cells", {"skip_rows": [3]}, [1.5, 2, 3]),
+        ("y\n1 ppm\n2 ppm\n3 ppm\n4 ppb\n", "row 5: '4 ppb'", {"skip_rows": [5]}, [1, 2, 3]),
         ("y\n1e999\n1\n2\n", "row 2.*infinite", {"skip_rows": [2]}, [1, 2]),
         ("y\n" + "1.5\n" * 9 + "13.5\n", "row 11.*the sum", {"skip_rows": [11]}, [1.5] * 9),
         ("y\n1.5\n2\n".encode("utf-16"), "--encoding", {"encoding": "utf-16"}, [1.5, 2]),
@@ -135,7 +144,14 @@ def test_doubt_is_refused_and_an_option_settles_it(read, text, words, remedy, va
         ("", "a.csv", "empty"),
         ("y\n", "a.csv", "no numbers"),
         ('id,y\na,1.5\n"b,2.5\nc,3.5\n', "a.csv", "row 3.*quotes"),
-        ('x y\n"1" 7 1.5\n"2" 8 2.5\n', "a.txt", "row 2 has 3 cells"),
+        ("id,y\na,1,5\nb,2,25\n", "a.csv", "row 2 has 3 cells"),
+        ("y\n1\n2\n", "a.csv.gz", "cannot be unpacked"),
+        (gzip.compress(b"y\n" + b"1.5\n" * 900)[:-9], "a.csv.gz", "cannot be unpacked"),
+        (b"\x89\x00\n1\n2\n", "a.bin", "not text"),
+        (b"RDX3", "a.RData", "R data files"),
+        ("y\n1\n2\n", "a.sav", "cannot be read as SPSS"),
+        ("y\n1\n2\n", "a.dta", "cannot be read as Stata"),
+        ("y\n1\n2\n", "a.sas7bdat", "cannot be read as SAS"),
         ("y\n1\n2\n", "a.xlsx", "cannot be read as a workbook"),
         ("y\n1\n2\n", "a.parquet", "cannot be read as Parquet"),
         ("<html>Page not found</html>", "a.xpt", "cannot be read as SAS"),
@@ -269,3 +285,70 @@ def test_uncalculated_formulas_spoil_only_their_own_column(tmp_path):
     for options, words in [({}, "several columns"), ({"columns": ["x"]}, "row 4: a formula")]:
         with pytest.raises(InputError, match=words):
             one(path, **options)
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "n", "mean"),
+    [
+        ("table.csv.gz", {"columns": ["mass"]}, 12, 356.2 / 12),
+        ("table.dta", {"columns": ["mass"]}, 12, 356.2 / 12),
+        ("table.sav", {"columns": ["mass"]}, 11, None),
+        ("rownames.txt", {"columns": ["mass"]}, 12, 356.2 / 12),
+        ("comments.txt", {"columns": ["2"]}, 12, 356.2 / 12),
+        ("comments.txt", {"columns": ["level"]}, 12, 356.2 / 12),
+        ("units_row.csv", {"columns": ["brightness"]}, 12, 178.1 / 12),
+        ("units_rule.tsv", {"columns": ["brightness"]}, 12, 178.1 / 12),
+        ("units_rule.tsv", {}, 12, 178.1 / 12),
+        ("help_sheet.xlsx", {"columns": ["mass"]}, 12, 356.2 / 12),
+        ("units_in_cells.tsv", {"columns": ["zinc"]}, 12, 1063 / 12),
+        ("footer_word.csv", {"columns": ["bromide"]}, 12, 356.2 / 12),
+        ("limit_row.csv", {"columns": ["bromide"]}, 12, 356.2 / 12),
+        ("grouped.csv", {"counts": "count"}, 150, 2360 / 150),
+        ("long_format.csv", {"where": [("analyte", "Turbidity")]}, 20, None),
+    ],
+)
+def test_ordinary_files(name, options, n, mean):
+    sample = one(CASES / name, **options)
+    assert (len(sample.values), sample.dropped) == (n, int(name == "table.sav"))
+    if mean:
+        assert sample.values.mean() == pytest.approx(mean)
+
+
+def test_nondetects_with_their_own_limits():
+    sample = one(CASES / "nd_prefix.csv")
+    assert (len(sample.values), sample.values[sample.sides < 0].tolist()) == (10, [0.5, 2, 0.5])
+
+
+@pytest.mark.parametrize(("ending", "module"), [("gz", gzip), ("BZ2", bz2), ("xz", lzma)])
+def test_compressed_text(read, ending, module):
+    assert read(module.compress(b"y\n1,5\n2\n"), name=f"a.csv.{ending}").values.tolist() == [1.5, 2]
+
+
+def test_statas_single_precision_keeps_its_decimals(tmp_path):
+    pd.DataFrame({"y": np.float32([0.13, math.nan, 7])}).to_stata(tmp_path / "a.dta")
+    assert one(tmp_path / "a.dta", columns=["y"]).values.tolist() == [0.13, 7]
+
+
+def test_where_picks_rows_before_their_cells_are_judged(read):
+    text = "year,what,y\n2020.0,Ca,1.5\n2020,colour,red\n2021,Ca,2.5\n2020,Mg,3.5\n2020,K,4\n"
+    where = [("what", "ca"), ("what", "Mg"), ("year", "2020")]
+    assert read(text, where=where).rows.tolist() == [2, 5]
+    with pytest.raises(InputError, match="no row has 'Na'; choose from 'Ca', 'colour', 'Mg'"):
+        read(text, where=[("what", "Na")], columns=["y"])
+    with pytest.raises(InputError, match="no row meets every"):
+        read(text, where=[("what", "K"), ("year", "2021")])
+
+
+@given(st.lists(st.integers(0, 5), min_size=2, max_size=8))
+@settings(max_examples=30, suppress_health_check=[HealthCheck.function_scoped_fixture])
+def test_counts_repeat_their_rows(read, counts):
+    text = "y,n\n<1,2\n" + "".join(f"{at + 1}.5,{count}\n" for at, count in enumerate(counts))
+    sample = read(text, counts="n")
+    assert sample.values[2:].tolist() == np.repeat(np.arange(len(counts)) + 1.5, counts).tolist()
+    assert sample.sides[:2].tolist() == [-1, -1]
+
+
+@pytest.mark.parametrize("count", ["-1", "2.5", "", "<5", "1e7"])
+def test_bad_counts(read, count):
+    with pytest.raises(InputError, match=r"row 3: a count must|the limit is"):
+        read(f"y,n\n1.5,2\n2.5,{count}\n3.5,1\n", counts="n")

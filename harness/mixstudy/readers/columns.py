@@ -4,9 +4,7 @@ from collections.abc import Sequence
 
 from mixstudy.errors import InputError
 from mixstudy.readers.numbers import is_number
-from mixstudy.readers.reading import HEAD_ROWS, MISSING, Reading, Source, folded
-
-_MOST_CHOICES = 30
+from mixstudy.readers.reading import HEAD_ROWS, MISSING, Reading, Source, folded, listed
 
 
 def label(source: Source, position: int) -> str:
@@ -17,9 +15,7 @@ def label(source: Source, position: int) -> str:
 
 
 def _choices(source: Source, positions: Sequence[int]) -> str:
-    names = [repr(source.names[at]) if source.names[at] else str(at + 1) for at in positions]
-    more = [f"and {len(names) - _MOST_CHOICES} more"] * (len(names) > _MOST_CHOICES)
-    return ", ".join(names[:_MOST_CHOICES] + more)
+    return listed([source.names[at] or at + 1 for at in positions])
 
 
 def _candidates(source: Source) -> list[int]:
@@ -53,7 +49,8 @@ def locate(source: Source, wanted: str) -> int:
 def choose(source: Source, reading: Reading) -> list[int]:
     if reading.columns:
         return list(dict.fromkeys(locate(source, wanted) for wanted in reading.columns))
-    found = _candidates(source)
+    serving = [name for name, _ in reading.where] + [reading.counts] * bool(reading.counts)
+    found = sorted({*_candidates(source)} - {locate(source, str(name)) for name in serving})
     if not found:
         raise InputError("no column holds numbers")
     if len(found) > 1 and not reading.stack:

@@ -1,16 +1,21 @@
 """Delimited text, and which separator it has."""
 
+import bz2
 import csv
+import gzip
+import lzma
 import re
+import zlib
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import partial
 from itertools import takewhile
 from pathlib import Path
+from typing import IO
 
 from mixstudy.errors import InputError
-from mixstudy.readers.grid import Grid, first_rows, holds_numbers
+from mixstudy.readers.grid import Grid, first_rows, holds_numbers, is_blank
 from mixstudy.readers.numbers import is_number
 from mixstudy.readers.reading import Reading, Row
 
@@ -18,21 +23,54 @@ _NO_SEPARATOR = "\x1f"  # in no text, so that each line is one cell
 # Those that cannot be part of a number come first.
 SEPARATORS = {"tab": "\t", "semicolon": ";", "pipe": "|", "comma": ",", "space": " "}
 _NAMED = SEPARATORS | {"none": _NO_SEPARATOR, r"\t": "\t"}
+_COMMENT = re.compile(r"#+( |\s*$)")  # but not #N/A, #12 or a column named #
+_UNPACKERS: dict[str, Callable[..., IO[str]]] = {
+    ".gz": gzip.open,
+    ".bz2": bz2.open,
+    ".xz": lzma.open,
+}
 
 
-def _rows(path: Path, encoding: str, separator: str) -> Iterator[Row]:
-    number = 0
+def _records(path: Path, encoding: str, separator: str) -> Iterator[tuple[Row, bool]]:
+    """Each row, and whether it is a comment."""
+    commented: re.Match[str] | None = None
+
+    def lines(file: Iterable[str]) -> Iterator[str]:
+        nonlocal commented
+        for line in file:
+            if "\0" in line:
+                raise InputError("it is not text; if it is UTF-16, give --encoding utf-16")
+            if commented := _COMMENT.match(line):
+                line = line[commented.end() :].replace('"', "")
+            yield line.expandtabs(1).strip() if separator == " " else line
+
+    number, opener = 0, _UNPACKERS.get(path.suffix.lower(), open)
     # A wrong byte can spoil a name, or make a number text, but never makes another number.
-    with path.open(encoding=encoding, errors="replace", newline="") as file:
-        lines = (line.expandtabs(1).strip() for line in file) if separator == " " else file
-        reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+    with opener(path, "rt", encoding=encoding, errors="replace", newline="") as file:
+        reader = csv.reader(lines(file), delimiter=separator, skipinitialspace=True, strict=True)
         try:
             for number, cells in enumerate(reader, 1):
-                yield Row(number, [cell.strip() for cell in cells])
+                yield Row(number, [cell.strip() for cell in cells]), bool(commented)
         except csv.Error as fault:
             raise InputError(
                 f"row {number + 1} is not valid delimited text ({fault}); check its quotes"
             ) from None
+        except (EOFError, OSError, lzma.LZMAError, zlib.error) as fault:
+            raise InputError(f"cannot be unpacked, as its extension says: {fault}") from None
+
+
+def _rows(path: Path, encoding: str, separator: str) -> Iterator[Row]:
+    """All but comments. One that names the columns of a table with no other header is kept."""
+    records, last = _records(path, encoding, separator), Row(0, ())
+    for row, commented in records:
+        if commented or is_blank(row):
+            last = row if commented else last
+            continue
+        if len(last.cells) == len(row.cells) and holds_numbers([row]) > holds_numbers([last]):
+            yield last
+        yield row
+        break
+    yield from (row for row, commented in records if not commented)
 
 
 def _with_digits(rows: list[Row]) -> list[Row]:
@@ -94,7 +132,7 @@ def _spaces_or_commas(spaced: list[Row], reading: Reading) -> str:
 def _find_separator(path: Path, reading: Reading) -> str:
     def split_at(separator: str) -> list[Row]:
         with suppress(InputError):
-            return first_rows(partial(_rows, path, reading.encoding, separator), reading)
+            return first_rows(partial(_rows, path, reading.encoding, separator), reading)[0]
         return []
 
     lines = split_at(_NO_SEPARATOR)

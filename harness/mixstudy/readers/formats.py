@@ -1,7 +1,6 @@
 """Opening a file by its extension. Each format's library is imported only when it is needed."""
 
 import math
-import mmap
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from decimal import Decimal
@@ -11,6 +10,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from xml.etree.ElementTree import ParseError
 from zipfile import BadZipFile
+
+import numpy as np
 
 from mixstudy.errors import InputError
 from mixstudy.readers.delimited import open_text
@@ -26,6 +27,7 @@ from mixstudy.readers.reading import (
     Source,
     check_length,
     folded,
+    listed,
 )
 
 if TYPE_CHECKING:
@@ -42,6 +44,11 @@ def _cell(value: object) -> Cell:
     if isinstance(value, int | Decimal) and not isinstance(value, bool):
         return str(value)  # a long identifier keeps its digits
     return "" if value is None else str(value).strip()
+
+
+def _as_decimals(singles: Iterable[float | None]) -> list[float]:
+    """Through text, a single-precision 0.13 stays on its decimal grid."""
+    return list(np.array(singles, np.float32).astype(str).astype(float).tolist())
 
 
 @contextmanager
@@ -86,14 +93,10 @@ def _open_parquet(path: Path, reading: Reading) -> Source:
     def as_lists(table: Any) -> dict[str, Iterable[Any]]:
         if len(set(table.column_names)) < table.num_columns:
             raise InputError("two columns have the same name; rename one")
-        # Through text, a single-precision 0.13 stays on its decimal grid.
+        columns = zip(table.column_names, table.columns, strict=True)
         return {
-            name: (
-                column.cast(pa.string()).cast(pa.float64())
-                if pa.types.is_float32(column.type)
-                else column
-            ).to_pylist()
-            for name, column in zip(table.column_names, table.columns, strict=True)
+            name: (_as_decimals if pa.types.is_float32(column.type) else list)(column.to_pylist())
+            for name, column in columns
         }
 
     def read(names: list[str]) -> dict[str, Iterable[Any]]:
@@ -106,24 +109,29 @@ def _open_parquet(path: Path, reading: Reading) -> Source:
     return _Typed(head, read, reading)
 
 
-def _open_sas(path: Path, reading: Reading) -> Source:
-    # pandas reads this format too, but turns 0 into 5.4e-79.
-    from pyreadstat import PyreadstatError, ReadstatError, read_xport
+def _open_statistical(kind: str, function: str, path: Path, reading: Reading) -> Source:
+    # pandas reads some of these too, but turns a transport file's 0 into 5.4e-79.
+    import pyreadstat
 
     def read(names: list[str] | None, rows: int = MAX_ROWS + 1) -> dict[str, Iterable[Any]]:
-        with _read_as("SAS transport", PyreadstatError, ReadstatError, UnicodeError):
-            table, _ = read_xport(
-                path, usecols=names, row_limit=rows, encoding="latin1", output_format="dict"
+        options = {"encoding": "latin1"} if function == "read_xport" else {}
+        with _read_as(kind, pyreadstat.PyreadstatError, pyreadstat.ReadstatError, UnicodeError):
+            table, about = getattr(pyreadstat, function)(
+                path, usecols=names, row_limit=rows, output_format="dict", **options
             )
-        return dict(table)
+        singles = [name for name in table if about.readstat_variable_types[name] == "float"]
+        return dict(table) | {name: _as_decimals(table[name]) for name in singles}
 
-    head = read(None, HEAD_ROWS)
-    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
-        if content.find(_SAS_MEMBER) != content.rfind(_SAS_MEMBER):
-            raise InputError("the file holds several data sets; export the one to fit on its own")
+    return _Typed(read(None, HEAD_ROWS), read, reading)
+
+
+def _open_transport(path: Path, reading: Reading) -> Source:
+    source = _open_statistical("SAS transport", "read_xport", path, reading)
     if path.stat().st_size % _SAS_RECORD:
         raise InputError("the file is cut short; download or export it again")
-    return _Typed(head, read, reading)
+    if path.read_bytes().count(_SAS_MEMBER) > 1:
+        raise InputError("the file holds several data sets; export the one to fit on its own")
+    return source
 
 
 def _sheet_rows(sheet: "CalamineSheet", unknown: set[tuple[int, int]]) -> Iterator[Row]:
@@ -153,7 +161,7 @@ def _open_workbook(path: Path, reading: Reading) -> Source:
             if reading.sheet is None or folded(name) == folded(reading.sheet)
         ]
         if not names:
-            raise InputError(f"no sheet {reading.sheet!r}; choose from {_quoted(book.sheet_names)}")
+            raise InputError(f"no sheet {reading.sheet!r}; choose from {listed(book.sheet_names)}")
         sheets = {
             name: partial(
                 _sheet_rows,
@@ -162,26 +170,43 @@ def _open_workbook(path: Path, reading: Reading) -> Source:
             )
             for name in names
         }
-    filled = [name for name, rows in sheets.items() if holds_numbers(first_rows(rows, reading))]
+    tops = {name: first_rows(rows, reading)[0] for name, rows in sheets.items()}
+    filled = [name for name, top in tops.items() if holds_numbers(top)]
+    words = {name: {folded(cell) for row in tops[name] for cell in row.cells} for name in filled}
+    wanted = {folded(name) for name in reading.columns if not name.isdecimal()}
+    filled = [name for name in filled if wanted <= words[name]] or filled
     if len(filled) > 1:
-        raise InputError(f"several sheets hold numbers: {_quoted(filled)}; choose with --sheet")
+        raise InputError(f"several sheets hold numbers: {listed(filled)}; choose with --sheet")
     return Grid(sheets[(filled or names)[0]], reading)
-
-
-def _quoted(names: list[str]) -> str:
-    return ", ".join(map(repr, names))
 
 
 _OPENERS: dict[str, Callable[[Path, Reading], Source]] = {
     **dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), _open_workbook),
     **dict.fromkeys((".parquet", ".pq"), _open_parquet),
-    **dict.fromkeys((".xpt", ".xport"), _open_sas),
+    **dict.fromkeys((".xpt", ".xport"), _open_transport),
+    **dict.fromkeys((".sav", ".zsav"), partial(_open_statistical, "SPSS", "read_sav")),
+    ".dta": partial(_open_statistical, "Stata", "read_dta"),
+    ".sas7bdat": partial(_open_statistical, "SAS", "read_sas7bdat"),
+}
+_UNREAD = {
+    "R data": (".rda", ".rdata", ".rds"),
+    "MATLAB": (".mat",),
+    "HDF5 or netCDF": (".h5", ".hdf5", ".nc"),
+    "NumPy or pickle": (".npy", ".npz", ".pkl", ".pickle"),
+    "Arrow": (".feather", ".arrow"),
+    "database": (".sqlite", ".db", ".mdb", ".accdb", ".dbf"),
+    "archive": (".zip", ".tar", ".tgz", ".7z", ".rar", ".zst"),
+    "document": (".pdf", ".doc", ".docx", ".numbers"),
+    "JMP, Minitab or Prism": (".jmp", ".mtw", ".mpx", ".prism"),
 }
 
 
 def open_source(path: Path, reading: Reading) -> Source:
     if not path.is_file():
         raise InputError("not a regular file" if path.exists() else "no such file")
+    for kind, endings in _UNREAD.items():
+        if path.suffix.lower() in endings:
+            raise InputError(f"{kind} files ({path.suffix}) are not read; save the table as CSV")
     opener = _OPENERS.get(path.suffix.lower(), open_text)
     if reading.sheet is not None and opener is not _open_workbook:
         raise InputError("--sheet applies to workbooks only")

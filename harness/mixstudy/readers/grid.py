@@ -9,22 +9,47 @@ from itertools import islice
 from mixstudy.errors import InputError
 from mixstudy.readers.layout import find_layout, is_limits
 from mixstudy.readers.numbers import is_number
-from mixstudy.readers.reading import HEAD_ROWS, Cell, Reading, Row, as_written, check_length
+from mixstudy.readers.reading import (
+    HEAD_ROWS,
+    MISSING,
+    Cell,
+    Reading,
+    Row,
+    as_written,
+    check_length,
+)
 
 Rows = Callable[[], Iterator[Row]]  # starts again at each call
 
 _SUMMARY = re.compile(
     r"((grand )?totals?|sum|count|mean|average|median|min(imum)?|max(imum)?|sd|stdev|std):?", re.I
 )
+_WITH_UNIT = re.compile(r"(.{0,30}?\d)(?:\s|(?=[%°]))([%°]\w?|[^\W\d]\S{0,11})")
 
 
 def is_blank(row: Row) -> bool:
     return all(cell == "" for cell in row.cells)
 
 
-def first_rows(rows: Rows, reading: Reading) -> list[Row]:
+def _without(units: dict[int, str], row: Row) -> Row:
+    found = {at: _WITH_UNIT.fullmatch(str(row.at(at))) for at in units}
+    bare = {at: match[1] for at, match in found.items() if match and match[2] == units[at]}
+    return (
+        Row(row.number, [bare.get(at, cell) for at, cell in enumerate(row.cells)]) if bare else row
+    )
+
+
+def first_rows(rows: Rows, reading: Reading) -> tuple[list[Row], dict[int, str]]:
+    """Also the unit that most cells of a column end in, by position; the rows come without it."""
     kept = (row for row in rows() if row.number not in reading.skip_rows and not is_blank(row))
-    return list(islice(kept, HEAD_ROWS))
+    top = list(islice(kept, HEAD_ROWS))
+    cells = (
+        (at, _WITH_UNIT.fullmatch(str(cell))) for row in top for at, cell in enumerate(row.cells)
+    )
+    uses = Counter((at, match[2]) for at, match in cells if match and is_number(match[1]))
+    filled = Counter(at for row in top for at, cell in enumerate(row.cells) if cell not in MISSING)
+    units = {at: unit for (at, unit), count in uses.items() if 2 * count > filled[at] > 1}
+    return [_without(units, row) for row in top], units
 
 
 def _rows_text(numbers: Sequence[int]) -> str:
@@ -48,7 +73,7 @@ def _labels(row: Row, positions: Sequence[int]) -> set[str]:
 class Grid:
     def __init__(self, rows: Rows, reading: Reading, separator: str | None = None) -> None:
         self._rows, self._reading, self.separator = rows, reading, separator
-        top = first_rows(rows, reading)
+        top, self._units = first_rows(rows, reading)
         if not top:
             raise InputError("the file is empty")
         if not (layout := find_layout(top, reading)):
@@ -65,6 +90,15 @@ class Grid:
         else:
             self.names = [""] * (max(widths) if reading.stack else self._usual_width)
         self.notes = self._describe(top)
+        # R leaves its rows' names unnamed. After a comma, a cell too many may be a number's rest.
+        row_names = {row.at(0) for row in self.head if row.at(len(self.names)) != ""}
+        if (
+            separator != ","
+            and {*widths} == {len(self.names) + 1}
+            and len(row_names) == len(self.head)
+        ):
+            self.names.insert(0, "")
+            self.notes.append("The header is one cell short, so the first column names the rows.")
         for row in self.head:
             self._check_width(row)
 
@@ -74,8 +108,8 @@ class Grid:
         if above := [row.number for row in top if row.number < header]:
             notes.append(f"Skipped {_rows_text(above)}, above the table in row {header}.")
         if units := [row.number for row in top if header < row.number < self._start]:
-            notes.append(f"Skipped the units in {_rows_text(units)}.")
-        return notes
+            notes.append(f"Skipped {_rows_text(units)}, between the header and the values.")
+        return notes + [f"Column {at + 1} is in {unit!r}." for at, unit in self._units.items()]
 
     def _check_width(self, row: Row) -> None:
         """A stray separator, or a gap among spaces, would shift values to the wrong column."""
@@ -83,7 +117,12 @@ class Grid:
         beyond = any(cell != "" for cell in row.cells[wanted:])
         if found > wanted and (beyond or found > self._usual_width):
             advice = "quote any cell that holds the separator, or set --separator"
-        elif found < wanted and self.separator == " " and not self._reading.stack:
+        elif (
+            found < wanted
+            and self.separator == " "
+            and not self._reading.stack
+            and holds_numbers([row])
+        ):
             advice = "write NA for a missing value, give --stack if all are one sample"
         else:
             return
@@ -106,7 +145,10 @@ class Grid:
                 continue
             if len(row.cells) != len(self.names):
                 self._check_width(row)
-            if found := _labels(row, positions):
+            row = _without(self._units, row) if self._units else row
+            if len(row.cells) < len(self.names) and not holds_numbers([row]):
+                labels[row.number] = {f"the footnote in row {row.number}"}
+            elif found := _labels(row, positions):
                 labels[row.number] = found
             numbers += [*blanks, row.number]
             check_length(len(numbers))
@@ -133,7 +175,7 @@ class Grid:
                 f"row {min(amid)} holds limits; leave it out with --skip-row {min(amid)}"
             )
         for outside in filter(None, (numbers[:start], numbers[end:])):
-            self.notes.append(f"Skipped the limits, totals or averages in {_rows_text(outside)}.")
+            self.notes.append(f"Skipped the limits, totals or notes in {_rows_text(outside)}.")
         return slice(start, end)
 
 

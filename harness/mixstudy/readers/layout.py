@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from itertools import takewhile
 from typing import NamedTuple
 
 from mixstudy.errors import InputError
@@ -24,6 +25,7 @@ _LIMITS = re.compile(
 )
 is_limits = _LIMITS.fullmatch
 _FEWEST_COMPARED = 6
+_RULE = re.compile(r"[-=_+:]{3,}")
 _YEAR = re.compile(r"(19|20)\d\d")
 
 
@@ -62,6 +64,16 @@ def _holds_units(row: Row, numeric: list[int]) -> bool:
     return bool(texts) and all(map(_LIKE_A_UNIT.fullmatch, texts))
 
 
+def _is_subheader(row: Row, numeric: list[int], marks: frozenset[str]) -> bool:
+    """Units, a rule, or words that belong to no labelled row; never a spoilt value."""
+    texts = [text for text in _texts(row, numeric) if text not in marks]
+    if _holds_units(row, numeric) or (texts and all(map(_RULE.fullmatch, texts))):
+        return True
+    unlabelled = len(row.cells) > 1 and _filled(row) == len(_texts(row, numeric))
+    spoilt = _numbers(row, numeric) or any(map(_LIKE_A_VALUE.fullmatch, texts))
+    return bool(texts) and unlabelled and not spoilt
+
+
 def _named_header(top: Sequence[Row], numeric: list[int], reading: Reading) -> Row | None:
     """The row that holds the columns asked for. A small number is a position, not a name."""
     names = {folded(name) for name in reading.columns if not re.fullmatch(r"\d{1,3}", name)}
@@ -69,9 +81,8 @@ def _named_header(top: Sequence[Row], numeric: list[int], reading: Reading) -> R
     return max(reversed(found), key=lambda row: len(_texts(row, numeric)), default=None)
 
 
-def _likeliest_header(top: Sequence[Row], numeric: list[int], reading: Reading) -> Row | None:
+def _likeliest_header(top: Sequence[Row], numeric: list[int], marks: frozenset[str]) -> Row | None:
     """The fullest row of words over the numeric columns, and the last of them if several tie."""
-    marks = MISSING | {*reading.missing, *reading.nondetect}
     width = len(top[-1].cells)
     labels = [
         row
@@ -91,7 +102,7 @@ def _likeliest_header(top: Sequence[Row], numeric: list[int], reading: Reading) 
         )
     if not names:
         return None
-    header = max(reversed(names), key=lambda row: len(_texts(row, numeric)))
+    header = max(reversed(names), key=lambda row: (len(_texts(row, numeric)), _filled(row)))
     for rival in names:
         # A title is narrower than a header or, over a single column, has several words.
         filled, words = _filled(rival), len(as_written(rival.cells[0]).split())
@@ -146,22 +157,22 @@ def find_layout(rows: Sequence[Row], reading: Reading) -> Layout | None:
     """From the first rows that are not blank; None if they hold no number."""
     if not (numeric := _numeric_columns(rows)):
         return None
+    marks = MISSING | {*reading.missing, *reading.nondetect}
     counts = [_numbers(row, numeric) for row in rows]
     plainly_data = min(max(counts), len(numeric) // 2 + 1)
     top = rows[: next(at for at, count in enumerate(counts) if count >= plainly_data) + 1]
     if reading.header is not None:
         header = _stated_header(rows, reading.header)
     else:
-        header = _named_header(top, numeric, reading) or _likeliest_header(top, numeric, reading)
+        header = _named_header(top, numeric, reading) or _likeliest_header(top, numeric, marks)
     if header:
         below = [row for row in rows if row.number > header.number]
-        units = below and _holds_units(below[0], numeric)
+        above = [header, *takewhile(lambda row: _is_subheader(row, numeric, marks), below)]
         if reading.header is None:
-            _refuse_odd_start(below[bool(units) :], numeric)
-        return Layout(header, (below[0] if units else header).number + 1)
+            _refuse_odd_start(below[len(above) - 1 :], numeric)
+        return Layout(header, above[-1].number + 1)
     if reading.header == 0:
         return Layout(None, 1)
-    marks = MISSING | {*reading.missing, *reading.nondetect}
     data = [row for row in rows if _numbers(row, numeric) or marks & {*_texts(row, numeric)}]
     _refuse_numeric_names(data, numeric)
     return Layout(None, data[0].number)

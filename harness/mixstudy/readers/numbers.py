@@ -11,7 +11,7 @@ OTHER_MARK = {".": ",", ",": "."}
 _GAPS = " '\u00a0\u2009\u202f\u2019"  # between thousands, whatever the decimal mark
 _MINUS = "\u2212\u2013"
 _SIDES = {"": 0, "<": -1, "\u2264": -1, ">": 1, "\u2265": 1}
-_START = rf"(?:([<>\u2264\u2265])=?\s*)?([+\-{_MINUS}]?"
+_START = rf"(?:(?i:n\.?d\.?|b[dq]l|lo[dq])?\s*([<>\u2264\u2265])=?\s*)?([+\-{_MINUS}]?"
 
 
 def _grammar(mark: str) -> re.Pattern[str]:

@@ -10,6 +10,7 @@ from mixstudy.limits import MAX_N
 
 HEAD_ROWS = 500  # from which a table's layout is judged
 MAX_ROWS = 2 * MAX_N  # some cells may be empty
+_MOST_LISTED = 30
 
 Cell = str | float  # text is stripped, and an empty cell is ""
 UNCALCULATED = math.nan  # a formula with no result
@@ -27,6 +28,8 @@ class Reading:
     columns: Sequence[str] = ()
     stack: bool = False
     keep: Sequence[str] = ()
+    where: Sequence[tuple[str, str]] = ()  # a column, and a value that it may hold
+    counts: str | None = None
     sheet: str | None = None
     header: int | None = None
     skip_rows: Sequence[int] = ()
@@ -65,6 +68,11 @@ def as_written(cell: Cell) -> str:
 def folded(name: Cell) -> str:
     """A name without the differences of case and spacing that nobody means."""
     return " ".join(as_written(name).casefold().split())
+
+
+def listed(names: Sequence[object]) -> str:
+    more = [f"and {len(names) - _MOST_LISTED} more"] * (len(names) > _MOST_LISTED)
+    return ", ".join([*map(repr, names[:_MOST_LISTED]), *more])
 
 
 def check_length(rows: int) -> None:

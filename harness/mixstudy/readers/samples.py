@@ -4,12 +4,14 @@ import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
 
 from mixstudy.errors import InputError
-from mixstudy.numerics.arrays import Floats, Ints
+from mixstudy.limits import MAX_N
+from mixstudy.numerics.arrays import Bools, Floats, Ints
 from mixstudy.readers.columns import choose, label, locate
 from mixstudy.readers.formats import open_source
 from mixstudy.readers.numbers import OTHER_MARK, decimal_mark, parse
@@ -21,6 +23,7 @@ from mixstudy.readers.reading import (
     Source,
     as_written,
     folded,
+    listed,
 )
 
 _FEWEST_SUMMED = 8  # the last of fewer values can equal the others' sum by chance
@@ -113,21 +116,67 @@ def _read_column(
     return values, sides
 
 
+def _matching(cells: list[Cell], wanted: list[str]) -> Bools:
+    """As text in any letter case, or as numbers: 2 is 2.0."""
+
+    def key(cell: Cell) -> object:
+        return parse(cell, ".") or folded(cell)
+
+    keys = {cell: key(cell) for cell in cells}
+    for value in wanted:
+        if key(value) not in keys.values():
+            raise InputError(
+                f"no row has {value!r}; choose from {listed([*map(as_written, keys)])}"
+            )
+    chosen = set(map(key, wanted))
+    return np.array([keys[cell] in chosen for cell in cells], bool)
+
+
+def _extract(
+    source: Source, positions: list[int], reading: Reading
+) -> tuple[list[int], dict[int, list[Cell]]]:
+    """The rows that `where` picks, and their cells by position. One column's values are options."""
+    wanted: dict[int, list[str]] = {}
+    for name, value in reading.where:
+        wanted.setdefault(locate(source, name), []).append(value)
+    rows, columns = source.extract(positions := [*positions, *wanted])
+    table, picked = dict(zip(positions, columns, strict=True)), np.ones(len(rows), bool)
+    for position, values in wanted.items():
+        with blaming(f"in {label(source, position)!r}", ", "):
+            picked &= _matching(table[position], values)
+    if wanted and not picked.any():
+        raise InputError("no row meets every --where")
+    return [*compress(rows, picked)], {at: [*compress(table[at], picked)] for at in table}
+
+
+def _repeats(counted: tuple[Floats, Ints], present: Bools, rows: list[int]) -> Ints:
+    """How many values each row stands for."""
+    counts = np.where(present, counted[0], 0)
+    if (bad := (counts != np.abs(np.rint(counts))) | (present & (counted[1] != 0))).any():
+        raise InputError(f"row {rows[bad.argmax()]}: a count must be a whole number from 0")
+    if counts.sum() > MAX_N:
+        raise InputError(f"the counts add up to {counts.sum():,.0f}; the limit is {MAX_N:,} values")
+    return counts.astype(np.int64)
+
+
 def _sample(
     names: Sequence[str],
     parsed: Sequence[tuple[Floats, Ints]],
     rows: list[int],
     kept: dict[str, list[Cell]],
+    counted: tuple[Floats, Ints] | None,
 ) -> Sample:
     """One column, or several in reading order."""
     values, sides = (np.stack(arrays, axis=1) for arrays in zip(*parsed, strict=True))
-    place = at_row, at_column = np.nonzero(~np.isnan(values))
+    at_row, at_column = np.nonzero(present := ~np.isnan(values))
+    repeats = _repeats(counted, present.any(axis=1), rows)[at_row] if counted else 1
+    place = at_row, at_column = np.repeat(at_row, repeats), np.repeat(at_column, repeats)
     return Sample(
         name=names[0] if len(names) == 1 else "values",
         values=values[place],
         sides=sides[place],
         rows=np.array(rows, np.int64)[at_row],
-        dropped=values.size - len(at_row),
+        dropped=int(np.nansum(~present * (counted[0][:, None] if counted else 1))),
         kept={name: [as_written(cells[at]) for at in at_row] for name, cells in kept.items()},
         columns=[names[int(at)] for at in at_column] if len(names) > 1 else None,
     )
@@ -142,14 +191,18 @@ def read_samples(
     with blaming(path):
         source = open_source(path, reading)
         chosen, others = choose(source, reading), [locate(source, name) for name in reading.keep]
-        rows, columns = source.extract(chosen + others)
-        names = [label(source, position) for position in chosen + others]
-        parsed = []
-        for name, cells in zip(names[: len(chosen)], columns, strict=False):
-            with blaming(f"in {name!r}", ", "):
-                parsed.append(_read_column(source, cells, rows, reading, censor_below))
-    kept = dict(zip(names[len(chosen) :], columns[len(chosen) :], strict=True))
-    groups = (
-        [slice(len(chosen))] if reading.stack else [slice(at, at + 1) for at in range(len(chosen))]
-    )
-    return [_sample(names[group], parsed[group], rows, kept) for group in groups], source.notes
+        counts = [locate(source, reading.counts)] if reading.counts else []
+        rows, table = _extract(source, chosen + counts + others, reading)
+        parsed = {}
+        for at in chosen + counts:
+            with blaming(f"in {label(source, at)!r}", ", "):
+                parsed[at] = _read_column(source, table[at], rows, reading, censor_below)
+        kept = {label(source, at): table[at] for at in others}
+        counted = parsed[counts[0]] if counts else None
+        samples = [
+            _sample(
+                [label(source, at) for at in each], [parsed[at] for at in each], rows, kept, counted
+            )
+            for each in ([chosen] if reading.stack else [[at] for at in chosen])
+        ]
+    return samples, source.notes
