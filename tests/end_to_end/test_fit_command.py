@@ -17,6 +17,7 @@ import mixstudy
 from mixstudy.cli import app
 
 RIVER = Path(__file__).parents[2] / "experiments" / "river_simulated.csv"
+CASES = Path(__file__).parents[1] / "data" / "cases"
 SHORT = ("--sweeps", 2000)
 AWKWARD = "=../$x_{1}$ & <b>"
 
@@ -105,6 +106,10 @@ def test_a_heap_and_a_short_chain_are_named(tmp_path):
         (["--column", "z"], "no column 'z'; choose from 'y'"),
         (["--censor-below", 9], "constant"),
         (["--resolution", "nan"], "finite"),
+        (["--where", "y>1"], "COLUMN=VALUE"),
+        (["--where", "y!=1"], "COLUMN=VALUE"),
+        (["--groups", 3, "--k", 2], "needs as many components"),
+        (["--groups", 2, "--sampler", "exact"], "no draws"),
         (["--encoding", "hex"], "no text encoding"),
         (["--separator", "commas"], "--separator takes"),
     ],
@@ -146,7 +151,7 @@ def test_every_table_and_figure_is_saved(saved):
             *("traces", "classification", "dic_by_k"),
         }
         assert {file.stem for file in (folder / column / "tables").glob("*.tex")} == {
-            *("k_posterior", "components_k2", "mode_and_mle"),
+            *("groups", "k_posterior", "components_k2", "mode_and_mle"),
             *("geometric_means", "classes", "dic_by_k"),
         }
     together = pd.read_csv(folder / "tables" / "geometric_means.csv")
@@ -198,6 +203,38 @@ def test_out_replaces_its_own_files_and_no_others(tmp_path):
     assert (tmp_path / "mine.png").read_text() == "mine\n"
 
 
+def test_groups_come_first_in_the_original_units(tmp_path):
+    options = ["--counts", "count", "--log", "--label", "$Shell$, mm", *SHORT]
+    text = run(CASES / "grouped.csv", *options, "--out", tmp_path).stdout
+    assert text.startswith("log(shell_mm): n = 150")
+    assert text.index("Groups of shell_mm") < text.index("Components of")
+    small, large = json.loads((tmp_path / "summary.json").read_text())["groups"]
+    assert 13 < small["cut_lower"] < small["cut"] < small["cut_upper"] < 17
+    assert small["share_lower"] < 62 / 150 < small["share_upper"]
+    assert large["cut"] is None
+    classified = pd.read_csv(tmp_path / "classification.csv")
+    assert classified["count"].tolist() == pd.read_csv(CASES / "grouped.csv")["count"].tolist()
+    assert (classified["group"] == 1 + (classified["value"] > small["cut"])).all()
+
+
+def test_one_group_is_said_to_be_one():
+    text = run(CASES / "one_group.csv", "--groups", 9, *SHORT).stdout
+    assert "There is one group" in text
+    assert "--groups 9 is set aside" in text
+    assert ["weight", "1", "1", "0", "1", "1", "1"] in [line.split() for line in text.splitlines()]
+
+
+def test_a_k_that_is_far_too_small_is_named():
+    file = (CASES / "grouped.csv", "--counts", "count", *SHORT)
+    assert "k = 1 fits far worse than a larger k" in run(*file, "--k", 1).stdout
+    assert "far worse" not in run(*file, "--k", 2).stdout
+
+
+def test_where_and_missing():
+    assert fitted(CASES / "long_format.csv", "--where", "analyte=turbidity", *SHORT)["n"] == 20
+    assert fitted(CASES / "sentinel_few.csv", "--missing", -999, *SHORT)["n"] == 57
+
+
 def total_variation(first, second):
     return np.abs(np.subtract(first, second)).sum() / 2
 
@@ -242,6 +279,10 @@ def test_antibody_levels(shared):
     assert abs(first["dic"] - second["dic"]) < 3
     assert "409 values equal the largest value, 3.001" in " ".join(first["notes"])
     censored = fitted(*file, "--censor-above", 3.0)
+    table = pd.read_csv(shared / "data" / "cmv_nhanes_2003_2004.csv").query("SSCMV < 3")
+    (negative, positive), labelled = censored["groups"], table["SSCMV"] == 1
+    assert ((table["SSCMVOD"] > negative["cut"]) == labelled).mean() >= 0.97
+    assert positive["share"] == pytest.approx(labelled.mean(), abs=0.02)
     assert censored["n_censored_above"] == 409
     # The heap is one step of 0.001 wide.
     assert pd.DataFrame(censored["components"]).query("parameter == 'sd'")["lower"].min() > 0.005

@@ -1,1 +1,1 @@
-"""`mixstudy fit`: a user's file in; tables, figures, draws and a classification out."""
+"""A user's file in, values out."""

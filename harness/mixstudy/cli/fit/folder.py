@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -10,12 +10,16 @@ import pandas as pd
 import xarray as xr
 
 import mixstudy
+from mixstudy.cli.fit.outcome import Outcome
+from mixstudy.cli.fit.record import as_json
 from mixstudy.errors import InputError
-from mixstudy.readers import printing, tables
-from mixstudy.readers.analysis import Analysis
-from mixstudy.readers.figures import all_figures
 from mixstudy.readers.samples import Sample
 from mixstudy_analysis.csvfile import write_csv
+from mixstudy_analysis.fit.figures import all_figures
+from mixstudy_analysis.fit.figures.sample import curve_points
+from mixstudy_analysis.fit.findings import across_samples
+from mixstudy_analysis.fit.tables import all_tables, geometric_table
+from mixstudy_analysis.fit.text import as_text
 from mixstudy_analysis.tables.contents import Table
 from mixstudy_analysis.tables.formats import as_latex, as_markdown
 from mixstudy_analysis.theme import save, theme
@@ -76,27 +80,13 @@ def _write_table(folder: Path, table: Table, numbers: pd.DataFrame) -> None:
     (folder / f"{table.name}.tex").write_text(as_latex(table), encoding="utf-8")
 
 
-def _tables(analysis: Analysis) -> Iterator[tuple[Table, pd.DataFrame]]:
-    yield tables.k_table(analysis), analysis.k_table
-    if not analysis.has_draws:
-        return
-    for k in analysis.components:
-        yield tables.component_table(analysis, k), analysis.estimates[analysis.estimates["k"] == k]
-    yield tables.best_point_table(analysis, list(analysis.components)), analysis.best_points
-    if not analysis.geometric_means.empty:
-        yield tables.geometric_table(analysis.geometric_means), analysis.geometric_means
-    yield tables.class_table(analysis), tables.class_counts(analysis)
-    if analysis.known_k:
-        yield tables.comparison_table(analysis), analysis.comparison
-
-
-def _write_draws(file: Path, posterior: xr.Dataset, analysis: Analysis) -> None:
+def _write_draws(file: Path, posterior: xr.Dataset, outcome: Outcome) -> None:
     """As netCDF with the groups of ArviZ's InferenceData schema."""
-    observations = analysis.fit.observations
+    observations = outcome.fit.observations
     observed = xr.Dataset(
         {"y": ("observation", observations.values)}
         | {end: ("observation", getattr(observations, end)) for end in ("lower", "upper")},
-        coords={"row": ("observation", analysis.sample.rows)},
+        coords={"row": ("observation", outcome.sample.rows)},
     )
     made_by = {"inference_library": "mixstudy", "inference_library_version": mixstudy.__version__}
     groups = {"posterior": posterior.assign_attrs(made_by), "observed_data": observed}
@@ -117,43 +107,52 @@ def _in_chains(relabelled: xr.Dataset, chains: int) -> xr.Dataset:
     return dataset.assign_coords({name: range(dataset.sizes[name]) for name in dimensions[:2]})
 
 
-def _write_analysis(folder: Path, analysis: Analysis) -> None:
-    folder.mkdir(exist_ok=True)
-    for table, numbers in _tables(analysis):
-        _write_table(folder / "tables", table, numbers)
-    with theme():
-        for name, chart in all_figures(analysis):
-            save(chart, folder / "figures", name)
-    if not analysis.has_draws:
-        return
-    classified = analysis.classification
+def _write_classification(file: Path, outcome: Outcome) -> None:
+    """A line for each cell that was read, with its count if some stand for several values."""
+    classified = outcome.findings.classification
+    places = [name for name in ("row", "column") if name in classified]
+    if (repeated := classified.duplicated(places)).any():
+        classified = classified.assign(count=classified.groupby(places)["row"].transform("size"))
     kept = {
         f"input_{name}" if name in classified else name: cells
-        for name, cells in analysis.sample.kept.items()
+        for name, cells in outcome.sample.kept.items()
     }
-    write_csv(pd.concat([classified, pd.DataFrame(kept)], axis=1), folder / "classification.csv")
-    draws = analysis.fit.draws
-    _write_draws(folder / "draws.nc", draws, analysis)
-    for k, relabelled in analysis.components.items():
+    write_csv(pd.concat([classified, pd.DataFrame(kept)], axis=1)[~repeated], file)
+
+
+def _write_outcome(folder: Path, outcome: Outcome) -> None:
+    folder.mkdir(exist_ok=True)
+    findings, curves, draws = outcome.findings, pd.DataFrame(), xr.Dataset()
+    if findings.components:
+        curves, draws = outcome.curves(curve_points(findings)), outcome.fit.draws
+        _write_classification(folder / "classification.csv", outcome)
+        _write_draws(folder / "draws.nc", draws, outcome)
+    for k, relabelled in findings.components.items():
         # Chains that visit several k spend unequal times at each, so they are joined into one.
         chains = draws.sizes["chain"] if (draws["k"] == k).all() else 1
-        _write_draws(folder / f"draws_k{k}.nc", _in_chains(relabelled, chains), analysis)
+        _write_draws(folder / f"draws_k{k}.nc", _in_chains(relabelled, chains), outcome)
+    for table, numbers in all_tables(findings):
+        _write_table(folder / "tables", table, numbers)
+    with theme():
+        for name, chart in all_figures(findings, curves, draws):
+            save(chart, folder / "figures", name)
 
 
-def _write_all(folder: Path, analyses: Sequence[Analysis]) -> None:
-    for name, text in (("txt", printing.as_text(analyses)), ("json", printing.as_json(analyses))):
+def _write_all(folder: Path, outcomes: Sequence[Outcome]) -> None:
+    findings = [outcome.findings for outcome in outcomes]
+    for name, text in (("txt", as_text(findings)), ("json", as_json(outcomes))):
         (folder / f"summary.{name}").write_text(f"{text}\n", encoding="utf-8")
-    for name, analysis in zip(_subfolders([a.sample for a in analyses]), analyses, strict=True):
-        _write_analysis(folder / name, analysis)
-    if (means := printing.across_samples(analyses)) is not None:
-        _write_table(folder / "tables", tables.geometric_table(means), means)
+    for name, outcome in zip(_subfolders([o.sample for o in outcomes]), outcomes, strict=True):
+        _write_outcome(folder / name, outcome)
+    if (means := across_samples(findings)) is not None:
+        _write_table(folder / "tables", geometric_table(means), means)
 
 
-def write_folder(folder: Path, analyses: Sequence[Analysis], source: Path) -> None:
+def write_folder(folder: Path, outcomes: Sequence[Outcome], source: Path) -> None:
     """Earlier results stay whole until the new ones are all written."""
     with TemporaryDirectory(dir=folder, prefix=".writing-") as name:
         staging = Path(name)
-        _write_all(staging, analyses)
+        _write_all(staging, outcomes)
         files = [file.relative_to(staging) for file in _files(staging)]
         for file in _earlier_files(folder):
             file.unlink(missing_ok=True)

@@ -1,6 +1,5 @@
 """The command that fits a user's own data: `fit`."""
 
-import io
 import sys
 from pathlib import Path
 from typing import Annotated, Any
@@ -15,10 +14,24 @@ def _option(metavar: str, words: str, *names: str, **limits: Any) -> Any:
 def fit(
     file: Annotated[
         Path,
-        typer.Argument(metavar="FILE", help="Delimited text, Excel, Parquet or SAS transport."),
+        typer.Argument(
+            metavar="FILE", help="Delimited text, a workbook, Parquet, SAS, SPSS or Stata."
+        ),
     ],
     column: Annotated[
         list[str] | None, _option("NAME", "A column's name or position; may repeat.")
+    ] = None,
+    where: Annotated[
+        list[str] | None, _option("COLUMN=VALUE", "Read only the rows that hold this; may repeat.")
+    ] = None,
+    counts: Annotated[str | None, _option("COLUMN", "How many values each row stands for.")] = None,
+    groups: Annotated[
+        int | None,
+        _option(
+            "N",
+            "Groups to part the sample into; one more than its clear troughs by default.",
+            min=1,
+        ),
     ] = None,
     sampler: Annotated[
         str | None, _option("S", "rjmcmc (default), gibbs, telescoping, fu-wang or exact.")
@@ -41,6 +54,10 @@ def fit(
     out: Annotated[
         Path | None, _option("DIR", "Save draws, classification, tables and figures.")
     ] = None,
+    label: Annotated[str | None, _option("TEXT", "The figures' name for the values.")] = None,
+    plug_in: Annotated[
+        bool, typer.Option("--plug-in", help="Classify at the posterior means, as Xue et al. do.")
+    ] = False,
     keep: Annotated[
         list[str] | None, _option("NAME", "Copy this column to the classification; may repeat.")
     ] = None,
@@ -71,7 +88,7 @@ def fit(
     draws: Annotated[int | None, _option("N", "fu-wang: draws to resample.")] = None,
 ) -> None:
     """Fit a normal mixture to a column of your own data."""
-    from mixstudy.readers import options
+    from mixstudy.cli.fit import options
     from mixstudy.readers.reading import Reading
     from mixstudy.readers.samples import blaming, read_samples
 
@@ -83,6 +100,8 @@ def fit(
         columns=column or (),
         stack=stack,
         keep=keep or (),
+        where=[options.parse_condition(text) for text in where or ()],
+        counts=counts,
         sheet=sheet,
         header=header,
         skip_rows=skip_row or (),
@@ -93,27 +112,41 @@ def fit(
         nondetect=nondetect or (),
     )
     samples, notes = read_samples(file, reading, censor_below)
+    options.check_showing(methods[0], groups, label, len(samples))
     for note in notes:
         print(note, file=sys.stderr)
 
-    from mixstudy.readers import printing
-    from mixstudy.readers.analysis import Request, analyse
+    from mixstudy.cli.fit.outcome import run
+    from mixstudy.cli.fit.record import as_json
+    from mixstudy.cli.fit.request import Request
+    from mixstudy_analysis.fit.text import as_text, warnings
 
-    request = Request(*methods, stated_prior, seed, log, resolution, censor_below, censor_above)
+    request = Request(
+        *methods,
+        stated_prior,
+        seed,
+        log,
+        resolution,
+        censor_below,
+        censor_above,
+        groups,
+        plug_in,
+        label,
+    )
     with blaming(file):
-        for sample in samples:
-            request.check(sample)
+        observed = [(sample, request.observe(sample)) for sample in samples]
     if out:
-        from mixstudy.readers.folder import check_folder, write_folder
+        from mixstudy.cli.fit.folder import check_folder, write_folder
 
         check_folder(out, samples, file)
-    analyses = [analyse(sample, request) for sample in samples]
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # a name that the locale cannot spell
-    if json:
-        for warning in filter(None, map(printing.warnings, analyses)):
+    outcomes = [run(sample, observations, request) for sample, observations in observed]
+    for each in outcomes if json else ():
+        if warning := warnings(each.findings, each.fit.observations.notes):
             print(warning, file=sys.stderr)
-    print(printing.as_json(analyses) if json else printing.as_text(analyses), flush=True)
-    if out:
-        write_folder(out, analyses, file)
-        print(f"Saved in {out}", file=sys.stderr)
+    text = as_json(outcomes) if json else as_text([each.findings for each in outcomes])
+    try:
+        print(text, flush=True)
+    finally:  # a reader such as `head` may have left
+        if out:
+            write_folder(out, outcomes, file)
+            print(f"Saved in {out}", file=sys.stderr)

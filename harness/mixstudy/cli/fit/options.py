@@ -8,7 +8,7 @@ from typing import Any
 
 from mixstudy.errors import InputError
 from mixstudy.limits import MAX_K
-from mixstudy.methods.settings import Settings, parse_settings
+from mixstudy.methods.settings import ExactSettings, Settings, parse_settings
 from mixstudy.model.prior import Prior
 from mixstudy.schema import fold_keyword, plain_errors
 
@@ -62,6 +62,23 @@ def parse_prior(prior: str, k_max: int | None) -> Prior:
         table = read_toml(Path(prior))
     with plain_errors("prior"):
         return Prior.model_validate(table if k_max is None else table | {"k_max": k_max})
+
+
+def check_showing(method: Settings, groups: int | None, label: str | None, samples: int) -> None:
+    if groups and isinstance(method, ExactSettings):
+        raise InputError("exact gives no draws to find groups in; choose another sampler")
+    if groups and groups > (method.known_k or MAX_K):
+        raise InputError(
+            f"--groups {groups} needs as many components, not {method.known_k or MAX_K}"
+        )
+    if label and samples > 1:
+        raise InputError("--label names one column; fit the columns one at a time")
+
+
+def parse_condition(text: str) -> tuple[str, str]:
+    if not (match := re.fullmatch(r"([^=]*[^=<>!])==?(.*)", text, re.DOTALL)):
+        raise InputError(f"--where takes COLUMN=VALUE, not {text!r}")
+    return match[1].strip(), match[2].strip()
 
 
 def parse_decimal(decimal: str | None) -> str | None:

@@ -1,0 +1,1 @@
+"""The tables, text and figures of one fit to a user's own sample."""

@@ -1,0 +1,31 @@
+"""The figures of one fit. Values are drawn in their original units, on a log axis if so fitted."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+import xarray as xr
+
+from mixstudy_analysis.fit.figures import components, sample, sampling
+from mixstudy_analysis.fit.findings import Findings
+from mixstudy_analysis.theme import Chart
+
+
+def all_figures(
+    findings: Findings, curves: pd.DataFrame, chains: xr.Dataset
+) -> Iterator[tuple[str, Chart]]:
+    """Each with its file's name. Call it inside the theme.
+
+    `curves` has x, then named densities, then the first's band: lower and upper. `chains` has
+    deviance and k over chain and draw. Both are empty if the method gives no draws.
+    """
+    yield "histogram", sample.histogram(findings)
+    yield "k_posterior", sampling.k_posterior(findings)
+    if not findings.components:
+        return
+    yield "predictive", sample.predictive(findings, curves)
+    for k in findings.shown_k:
+        yield f"marginals_k{k}", components.marginals(findings, k)
+    yield "traces", sampling.traces(findings, chains)
+    yield "classification", components.classification(findings)
+    if findings.compared:
+        yield "dic_by_k", sampling.dic_by_k(findings)

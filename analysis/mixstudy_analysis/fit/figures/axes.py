@@ -1,0 +1,57 @@
+"""What the figures of a fit share: the axis of values, and how much of a sample is drawn."""
+
+import math
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
+
+from mixstudy_analysis.fit.findings import Findings
+from mixstudy_analysis.theme import Chart, characters, plain
+
+
+def spaced(length: int, most: int) -> slice:
+    return slice(None, None, math.ceil(length / most))
+
+
+def in_view(sample: pd.DataFrame) -> pd.DataFrame:
+    """All but outliers so far away that the rest would share one bar."""
+    low, high = np.quantile(sample["x"], (0.05, 0.95))
+    reach = 20 * (high - low) or np.inf
+    return sample[sample["x"].between(low - reach, high + reach)]
+
+
+def log_scale(axes: Axes, along: Literal["x", "y"] = "x", most: int = 8) -> None:
+    """With at most so many ticks, as plain numbers. Call it once the limits are settled."""
+    axis, ends = getattr(axes, f"{along}axis"), getattr(axes, f"get_{along}lim")()
+    getattr(axes, f"set_{along}scale")("log")
+    decades = math.log10(ends[1] / ends[0])
+    steps = (1, 2, 5) if 3 * decades <= most else (1, 3) if 2 * decades <= most else (1,)
+    axis.set_major_locator(
+        LogLocator(subs=steps, numticks=most + 2) if decades > 0.9 else MaxNLocator(most - 2)
+    )
+    axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+    axis.set_minor_formatter(NullFormatter())
+
+
+def value_axis(
+    axes: Axes,
+    findings: Findings,
+    ends: tuple[float, float],
+    inches: float,
+    along: Literal["x", "y"] = "x",
+) -> None:
+    """Label an axis of values, and set its `ends`, which are on the fitted scale."""
+    label, limits = plain(findings.label, characters(inches)), findings.original(np.array(ends))
+    axes.set(**{f"{along}label": label, f"{along}lim": limits})
+    if findings.log:
+        log_scale(axes, along, round(2 * inches) + 1)
+
+
+def with_legend(chart: Chart, axes: Axes) -> Chart:
+    handles, labels = axes.get_legend_handles_labels()
+    if len(handles) > 1:
+        chart.top_legend(handles, labels)
+    return chart

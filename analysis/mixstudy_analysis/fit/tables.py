@@ -1,0 +1,137 @@
+"""Findings as tables for people to read, with no more digits than the posterior supports."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+import pandas as pd
+
+from mixstudy_analysis.fit.digits import to_spread
+from mixstudy_analysis.fit.findings import PARAMETERS, Findings
+from mixstudy_analysis.tables.contents import Table
+from mixstudy_analysis.tables.digits import with_error
+
+_STATISTICS = {"mean": "Mean", "sd": "SD", "median": "Median", "lower": "2.5%", "upper": "97.5%"}
+_K_COLUMNS = {
+    "k": "k",
+    "prior": "Prior",
+    "p_k": "Posterior",
+    "p_k_se": "MCSE",
+    "p_filled": "Filled",
+    "p_filled_se": "MCSE",
+}
+
+
+def _fixed(number: float, decimals: int) -> str:
+    return "" if math.isnan(number) else f"{number:z.{decimals}f}"
+
+
+def _with_interval(estimate: float, lower: float, upper: float, positive: bool) -> list[str]:
+    """A `positive` number keeps its digits, however wide its interval."""
+    spread = min(upper - lower, lower if positive else math.inf) / 4
+    return [""] * 3 if math.isnan(estimate) else to_spread((estimate, lower, upper), spread)
+
+
+def group_table(findings: Findings) -> Table:
+    rows = [
+        [
+            str(row["group"]),
+            str(row["count"]),
+            *_with_interval(row["share"], row["share_lower"], row["share_upper"], False),
+            *_with_interval(row["cut"], row["cut_lower"], row["cut_upper"], findings.log),
+        ]
+        for row in findings.group_table.to_dict("records")
+    ]
+    header = ["Group", "Values", "Share", "2.5%", "97.5%", "Up to cut-off", "2.5%", "97.5%"]
+    title = f"Groups of {findings.name}, parted at the troughs of its density"
+    return Table("groups", title, header, rows, 1)
+
+
+def k_table(findings: Findings) -> Table:
+    table = findings.visible_k
+    rows = [[str(k), *(_fixed(p, 3) for p in rest)] for k, *rest in table.itertuples(index=False)]
+    title = "Number of components, k (Filled: of those that hold an observation)"
+    return Table("k_posterior", title, [_K_COLUMNS[name] for name in table.columns], rows, 1)
+
+
+def component_table(findings: Findings, k: int) -> Table:
+    rows = []
+    for row in findings.estimates[findings.estimates["k"] == k].to_dict("records"):
+        shared = findings.common_variance and row["parameter"] == "variance"
+        if row["parameter"] == "sd" or (shared and row["component"] > 1):
+            continue
+        # A heavy tail can make the SD far larger than the interval.
+        spread = min(row["sd"], (row["upper"] - row["lower"]) / 4)
+        numbers = to_spread([row[name] for name in _STATISTICS], spread)
+        rows.append([row["parameter"], "all" if shared else str(row["component"]), *numbers])
+    title = f"Components of {findings.scale_name} given k = {k}"
+    header = ["Parameter", "Component", *_STATISTICS.values()]
+    return Table(f"components_k{k}", title, header, rows, 2)
+
+
+def best_point_table(findings: Findings, ks: Sequence[int]) -> Table:
+    rows, points = [], dict(iter(findings.best_points.groupby(["k", "point"])))
+    for k in ks:
+        spreads = findings.estimates[findings.estimates["k"] == k].groupby("parameter")["sd"].min()
+        columns = [
+            to_spread(points[k, point][name].tolist(), spreads[name])
+            for point in ("mode", "mle")
+            for name in PARAMETERS
+        ]
+        rows += [[str(k), str(j), *cells] for j, cells in enumerate(zip(*columns, strict=True), 1)]
+    header = [f"{point} {name}" for point in ("Mode", "AMLE") for name in PARAMETERS]
+    title = "Posterior mode and approximate MLE: the best sampled points, in order of their means"
+    return Table("mode_and_mle", title, ["k", "Order", *header], rows, 2)
+
+
+def geometric_table(means: pd.DataFrame) -> Table:
+    """Its first columns are labels, and the last three an estimate and its interval."""
+    rows = [
+        [*map(str, labels), *_with_interval(mean, lower, upper, True)]
+        for *labels, mean, lower, upper in means.itertuples(index=False)
+    ]
+    labels = [name if name == "k" else name.capitalize() for name in means.columns[:-3]]
+    header = [*labels, "Geometric mean", "2.5%", "97.5%"]
+    title = "Geometric means, in the original units"
+    return Table("geometric_means", title, header, rows, len(labels))
+
+
+def comparison_table(findings: Findings) -> Table:
+    table = findings.comparison
+    rows = [
+        [
+            "unknown" if pd.isna(row["k"]) else str(row["k"]),
+            "ok" if row["reliable"] else "unreliable",
+            with_error(row["dic"], row["dic_se"]),
+            _fixed(row["dic"] - table["dic"].min(), 1),
+            with_error(row["waic"], row["waic_se"]),
+            _fixed(row["mean_deviance"], 1),
+        ]
+        for row in table.to_dict("records")
+    ]
+    header = ["k", "Diagnostics", "DIC (MCSE)", "Above lowest", "WAIC (MCSE)", "Mean deviance"]
+    return Table("dic_by_k", "Known k beside unknown k (lower is better)", header, rows, 2)
+
+
+def class_table(findings: Findings) -> Table:
+    rows = [
+        [str(j), str(count), *(f"{end:.8g}" if count else "" for end in ends), _fixed(p, 2)]
+        for j, count, *ends, p in findings.class_counts.itertuples(index=False)
+    ]
+    header = ["Component", "Values", "Smallest", "Largest", "Mean probability"]
+    return Table("classes", f"Classification given k = {findings.modal_k}", header, rows, 1)
+
+
+def all_tables(findings: Findings) -> Iterator[tuple[Table, pd.DataFrame]]:
+    """Each with its numbers in full."""
+    yield k_table(findings), findings.k_table
+    if not findings.components:
+        return
+    yield group_table(findings), findings.group_table
+    for k in findings.components:
+        yield component_table(findings, k), findings.estimates[findings.estimates["k"] == k]
+    yield best_point_table(findings, list(findings.components)), findings.best_points
+    if findings.log:
+        yield geometric_table(findings.geometric_means), findings.geometric_means
+    yield class_table(findings), findings.class_counts
+    if findings.compared:
+        yield comparison_table(findings), findings.comparison

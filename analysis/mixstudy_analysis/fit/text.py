@@ -1,0 +1,135 @@
+"""Findings as text for people."""
+
+import math
+import textwrap
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from mixstudy_analysis.fit import tables
+from mixstudy_analysis.fit.findings import Findings, across_samples
+from mixstudy_analysis.tables.contents import Table
+from mixstudy_analysis.tables.digits import with_error
+from mixstudy_analysis.tables.formats import _one_line as one_line
+from mixstudy_analysis.tables.formats import as_plain_text
+
+_WIDTH = 100
+_DIAGNOSTICS = {
+    "rhat": "the chains agree (R-hat {:.3f})",
+    "ess_deviance": "the deviance has {:,.0f} effective draws",
+    "ess_k": "k has {:,.0f}",
+    "effective_points": "there are {:,.0f} effective points",
+    "total_sweeps": "{:,.0f} sweeps were made",
+}
+
+
+def _paragraphs(*texts: str) -> str:
+    return "\n".join(textwrap.fill(one_line(t), _WIDTH, break_on_hyphens=False) for t in texts)
+
+
+def _titled(table: Table, *below: str) -> str:
+    return "\n".join([one_line(table.title), as_plain_text(table), *map(_paragraphs, below)])
+
+
+def _introduction(findings: Findings) -> str:
+    counts = [f"n = {len(findings.sample)}"]
+    counts += [f"{count} censored {end}" for end, count in findings.censored.items() if count]
+    if dropped := findings.dropped:
+        counts.append(f"{dropped} empty or missing cell{'s' * (dropped > 1)} dropped")
+    return _paragraphs(f"{findings.scale_name}: {', '.join(counts)}", *findings.notes)
+
+
+def _verdict(findings: Findings) -> str:
+    if findings.problems:
+        return _paragraphs(f"UNRELIABLE. {' '.join(findings.problems)}")
+    if not findings.components:
+        return "The posterior of k is exact."
+    known = [
+        words.format(value)
+        for name, words in _DIAGNOSTICS.items()
+        if math.isfinite(value := float(findings.summary[name]))
+    ]
+    return _paragraphs(f"The diagnostics pass: {'; '.join(known)}.")
+
+
+def _groups(findings: Findings) -> str:
+    if len(findings.group_table) > 1:
+        return _titled(tables.group_table(findings), *findings.group_remarks)
+    reason = "as asked" if findings.groups_asked == 1 else "since the density has no clear trough"
+    return _paragraphs(f"There is one group, {reason}.", *findings.group_remarks)
+
+
+def _about_k(findings: Findings) -> Iterator[str]:
+    if not findings.known_k:
+        p_k, modal = findings.k_table["p_k"].to_numpy(), findings.modal_k
+        yield f"The likeliest k is {modal}, with probability {p_k[modal - 1]:.2f}."
+        if len(p_k) > 1 and np.abs(p_k - findings.prior_k).sum() / 2 < 0.15:
+            yield "The sample says little about k: its posterior is close to its prior."
+    yield from findings.remarks
+
+
+def _unseen_components(findings: Findings) -> list[str]:
+    classified = findings.classification
+    seen = set(classified["component"][classified["censored"] == "no"])
+    return [
+        f"Component {j} holds only censored values, so its mean is mostly the prior's."
+        for j in sorted(set(classified["component"]) - seen)
+    ]
+
+
+def _components(findings: Findings) -> Iterator[str]:
+    shown = findings.shown_k
+    for k in shown:
+        yield _titled(tables.component_table(findings, k))
+    if others := [str(k) for k in findings.components if k not in shown]:
+        yield f"--json and --out also give k = {', '.join(others)}."
+    yield _titled(tables.best_point_table(findings, shown))
+    if not (means := findings.geometric_means).empty:
+        yield _titled(tables.geometric_table(means[means["k"].isin(shown)]))
+    yield _titled(tables.class_table(findings), *_unseen_components(findings))
+
+
+def _criteria(findings: Findings) -> Iterator[str]:
+    own, scale = findings.comparison.iloc[0], ", on the log scale" * findings.log
+    dic, waic = (with_error(own[name], own[f"{name}_se"]) for name in ("dic", "waic"))
+    yield f"DIC {dic}, WAIC {waic}, mean deviance {own['mean_deviance']:.1f}{scale}"
+    if findings.compared:
+        best = min(findings.compared, key=lambda k: float(findings.compared[k]["dic"]))
+        lowest = f"Of the known k, {best} has the lowest DIC."
+        yield _titled(tables.comparison_table(findings), lowest, *_known_k_problems(findings))
+
+
+def _known_k_problems(findings: Findings) -> list[str]:
+    problems = {k: summary.attrs["problems"] for k, summary in findings.compared.items()}
+    return [f"k = {k} is unreliable. {words}" for k, words in problems.items() if words]
+
+
+def _sections(findings: Findings) -> Iterator[str]:
+    yield _introduction(findings)
+    yield _verdict(findings)
+    if findings.components:
+        yield _groups(findings)
+    yield _titled(tables.k_table(findings), *_about_k(findings))
+    if findings.components:
+        yield from _components(findings)
+        yield from _criteria(findings)
+
+
+def as_text(several: Sequence[Findings]) -> str:
+    parts = ["\n\n".join(_sections(findings)) for findings in several]
+    if (means := across_samples(several)) is not None:
+        parts.append(_titled(tables.geometric_table(means)))
+    return f"\n\n{'-' * 80}\n\n".join(parts)
+
+
+def warnings(findings: Findings, notes: Sequence[str]) -> str:
+    """What somebody who only reads the numbers must not miss."""
+    verdict = [_verdict(findings)] if findings.problems else []
+    texts = (
+        *notes,
+        *verdict,
+        *findings.group_remarks,
+        *findings.remarks,
+        *_known_k_problems(findings),
+    )
+    return _paragraphs(*(f"{findings.name}: {text}" for text in texts))

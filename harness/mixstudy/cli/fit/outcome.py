@@ -1,0 +1,134 @@
+"""The fits of one sample, and the plain findings that the analysis is handed."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from mixstudy.cli.fit.request import Request
+from mixstudy.errors import InputError
+from mixstudy.fitting.groups import CLEAR, find_groups
+from mixstudy.fitting.result import Fit
+from mixstudy.methods.settings import RjmcmcSettings
+from mixstudy.model.observations import Observations
+from mixstudy.numerics.arrays import Floats
+from mixstudy.readers.samples import Sample
+from mixstudy_analysis.fit.findings import SIDES, Findings
+
+_LIKELY = 0.05  # the least posterior probability of a k whose components are reported
+_FAR_WORSE = 10  # in WAIC
+_GLANCE = RjmcmcSettings(chains=2, burn=1000, sweeps=2000)
+
+
+@dataclass
+class Outcome:
+    sample: Sample
+    request: Request
+    fit: Fit
+    findings: Findings
+    best_known: Fit | None = None  # of those compared, the one with the lowest DIC
+
+    def curves(self, x: Floats) -> pd.DataFrame:
+        curves = {"x": x, "Predictive density": self.fit.predictive(x)}
+        if not self.request.method.known_k:
+            curves[f"Given k = {self.fit.modal_k}"] = self.fit.predictive(x, self.fit.modal_k)
+        if best := self.best_known:
+            curves[f"Known k = {best.modal_k} (lowest DIC)"] = best.predictive(x)
+        lower, upper = self.fit.predictive_band(x)
+        return pd.DataFrame(curves | {"lower": lower, "upper": upper})
+
+
+def _table(sample: Sample, observations: Observations, floor: float | None) -> pd.DataFrame:
+    # The cell of a small value can reach 0 too, and so have no end under a logarithm.
+    under = sample.values <= (-np.inf if floor is None else floor)
+    below = (sample.sides < 0) | ((sample.sides == 0) & under)
+    sides = np.where(below, 0, 1 + np.isposinf(observations.upper))
+    return pd.DataFrame(
+        {
+            "row": sample.rows,
+            **({"column": sample.columns} if sample.columns else {}),
+            "value": sample.values,
+            "censored": pd.Categorical.from_codes(sides, pd.Index(SIDES)),
+            "x": observations.values,
+            "lower": observations.lower,
+            "upper": observations.upper,
+        }
+    )
+
+
+def _notes(request: Request, fit: Fit) -> list[str]:
+    notes, known = list(fit.observations.notes), request.method.known_k
+    if request.resolution is not None:
+        taken = f"rounded to {request.resolution:g}" if request.resolution else "exact"
+        notes.append(f"Values are taken as {taken}, as asked.")
+    k = f"k = {known}" if known else f"k from 1 to {fit.prior.k_max}"
+    sampler = dict(request.method)["sampler"]
+    return [*notes, f"Sampler {sampler}, {k}, {fit.prior.variance} variance, seed {request.seed}."]
+
+
+def _add_groups(findings: Findings, fit: Fit, count: int | None) -> None:
+    try:
+        findings.groups = groups = find_groups(fit, count)
+    except InputError as fault:
+        findings.group_remarks.append(f"--groups {count} is set aside: {fault}.")
+        findings.groups = groups = find_groups(fit)
+    findings.group_remarks += [
+        f"The trough above group {group} is not clear: {presence:.0%} of the draws have it."
+        for group, presence in enumerate(groups["presence"].to_numpy(), 1)
+        if presence < CLEAR
+    ]
+
+
+def _add_components(findings: Findings, fit: Fit, plug_in: bool) -> None:
+    likely = {fit.modal_k, *findings.k_table["k"][findings.k_table["p_k"] >= _LIKELY]}
+    for k in sorted(map(int, likely.intersection(np.unique(fit.sampled.draws.k).tolist()))):
+        findings.components[k] = fit.components(k)
+        findings.points |= {(k, "mode"): fit.mode(k), (k, "mle"): fit.mle(k)}
+    findings.probabilities = fit.classify().to_numpy()
+
+
+def _against_larger_k(name: str, request: Request, fit: Fit) -> list[str]:
+    """A short run with k unknown shows whether the given k is far too small."""
+    if fit.modal_k >= request.prior.k_max:
+        return []
+    free = request.fit(name, fit.observations, _GLANCE)
+    gain = float(fit.values["waic"] - free.values["waic"])
+    if free.modal_k <= fit.modal_k or not gain > _FAR_WORSE:
+        return []
+    return [
+        f"k = {fit.modal_k} fits far worse than a larger k: a short run with k unknown prefers "
+        f"{free.modal_k}, and its WAIC is lower by {gain:,.0f}. Shares and cut-offs may be off; to "
+        "fix the number of groups, give --groups in place of --k."
+    ]
+
+
+def run(sample: Sample, observations: Observations, request: Request) -> Outcome:
+    fit = request.fit(sample.name, observations, request.method)
+    findings = Findings(
+        name=sample.name,
+        label=request.label or sample.name,
+        log=request.log,
+        sample=_table(sample, observations, request.censor_below),
+        dropped=sample.dropped,
+        notes=_notes(request, fit),
+        known_k=request.method.known_k,
+        modal_k=fit.modal_k,
+        common_variance=fit.prior.variance == "common",
+        prior_k=np.exp(fit.prior.log_k_probabilities()),
+        summary=fit.summary,
+        problems=fit.problems,
+        remarks=[],
+        groups_asked=request.groups,
+    )
+    outcome = Outcome(sample, request, fit, findings)
+    if fit.posterior.draws is not None:
+        _add_components(findings, fit, request.plug_in)
+        _add_groups(findings, fit, request.groups)
+    if request.method.known_k:
+        findings.group_remarks += _against_larger_k(sample.name, request, fit)
+    for method in request.compared:
+        known = request.fit(sample.name, observations, method)
+        findings.compared[known.modal_k] = known.summary
+        if not outcome.best_known or known.values["dic"] < outcome.best_known.values["dic"]:
+            outcome.best_known = known
+    return outcome
