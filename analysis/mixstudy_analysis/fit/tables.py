@@ -5,10 +5,9 @@ from collections.abc import Iterator, Sequence
 
 import pandas as pd
 
-from mixstudy_analysis.fit.digits import to_spread
 from mixstudy_analysis.fit.findings import PARAMETERS, Findings
 from mixstudy_analysis.tables.contents import Table
-from mixstudy_analysis.tables.digits import with_error
+from mixstudy_analysis.tables.digits import to_spread, with_error
 
 _STATISTICS = {"mean": "Mean", "sd": "SD", "median": "Median", "lower": "2.5%", "upper": "97.5%"}
 _K_COLUMNS = {

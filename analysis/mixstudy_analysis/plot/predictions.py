@@ -12,6 +12,7 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
 from mixstudy_analysis.arms import Arms, Cube
+from mixstudy_analysis.bins import bin_edges
 from mixstudy_analysis.errors import NoEstimateError
 from mixstudy_analysis.examples import Example
 from mixstudy_analysis.layout import column_of
@@ -19,7 +20,6 @@ from mixstudy_analysis.names import Names
 from mixstudy_analysis.plot.choosing_k import NEGLIGIBLE, shade_truth
 from mixstudy_analysis.plot.densities import visible_range
 from mixstudy_analysis.plot.scene import Options, Scene, method_looks, style_of
-from mixstudy_analysis.posteriors import Floats
 from mixstudy_analysis.theme import FAINT, INK, PAGE_WIDTH, Chart, Look, characters, plain, theme
 
 
@@ -38,18 +38,8 @@ def _long_form(example: Example) -> Iterator[pd.DataFrame]:
         yield pd.DataFrame(place | {"series": series, "method": method, "x": x, "y": y})
 
 
-def _bin_edges(values: Floats) -> Floats:
-    """Bins a whole number of steps wide, so that rounded values leave no false gaps."""
-    if not np.ptp(values):
-        return np.array([values[0] - 0.5, values[0] + 0.5])
-    step = np.median(np.diff(np.unique(values)))
-    wanted = np.ptp(values) / np.clip(3 * np.sqrt(len(values)), 10, 80)
-    width = step * np.ceil(wanted / step)
-    return np.arange(values.min() - step / 2, values.max() + width, width, dtype=np.float64)
-
-
 def _draw_densities(axes: Axes, example: Example, looks: dict[str, Look]) -> None:
-    bins = _bin_edges(example.values).tolist()
+    bins = bin_edges(example.values).tolist()
     sns.histplot(x=example.values, bins=bins, stat="density", color=FAINT, linewidth=0, ax=axes)
     low, high = example.x.min(), example.x.max()
     if example.true_density is not None:

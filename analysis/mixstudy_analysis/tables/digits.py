@@ -1,6 +1,7 @@
 """An estimate with no more digits than its standard error supports."""
 
 import math
+from collections.abc import Sequence
 
 
 def decimals_for(number: float, significant: int) -> int:
@@ -41,3 +42,16 @@ def with_error(
         return f"{estimate:z.{digits}e} ({bound}{error:.0e})"
     shown = [f"{round(number, decimals):z.{max(decimals, 0)}f}" for number in (estimate, error)]
     return f"{shown[0]} ({bound}{shown[1]})"
+
+
+def to_spread(numbers: Sequence[float], spread: float) -> list[str]:
+    """Down to the second significant digit of `spread`, in exponent form if that is shorter."""
+    noise = 1e-14 * abs(numbers[0])
+    if not noise < spread < math.inf:
+        return [f"{0 if abs(number) < noise else number:z.4g}" for number in numbers]
+    places = decimals_for(spread, 2)
+    if abs(places) <= 7:
+        return [f"{number:z.{max(places, 0)}f}" for number in numbers]
+    sizes = (min(max(abs(number), spread), 1e308) for number in numbers)
+    shown = (min(places - decimals_for(size, 1), 15) for size in sizes)
+    return [f"{number:z.{digits}e}" for number, digits in zip(numbers, shown, strict=True)]

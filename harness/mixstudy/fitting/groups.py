@@ -91,7 +91,7 @@ class _Landscape:
         return float(((steps[:, :-1] < 0) & (steps[:, 1:] >= 0)).any(axis=1).mean())
 
     def _is_ripple(self, left: int, right: int) -> bool:
-        """Normals laid along a skewed group leave shallow dips that lack only a few of its values."""
+        """Normals laid along a skewed group leave shallow dips, which few values would fill."""
         x, density = self.x[left : right + 1], self._density[left : right + 1]
         rim = min(density[0], density[-1])
         held = self._n * np.trapezoid(np.minimum(density, rim), x)

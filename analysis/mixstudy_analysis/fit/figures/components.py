@@ -54,9 +54,7 @@ def _densities(findings: Findings, k: int) -> Chart:
             axes.set_xlabel(f"Geometric {words.lower()}" if levels else words + logged)
             axes.xaxis.set_major_locator(MaxNLocator(4))
             if levels:
-                axes.set_xlim(
-                    findings.original(part[["left", "right"]].to_numpy().ravel()[[0, -1]])
-                )
+                axes.set_xlim(*findings.original(part.to_numpy()[[0, -1], [0, 1]]))
                 log_scale(axes, most=5)
             axes.set_yticks([])
             axes.spines["left"].set_visible(False)
