@@ -1,6 +1,6 @@
 """The errors that a user can mend. Any other exception from the analysis is a bug."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 MOST_NAMED = 8
 
@@ -15,6 +15,16 @@ class NoEstimateError(AnalysisError):
 
 class TooCrowdedError(AnalysisError):
     """The factors that vary would need more panels or series than can be read."""
+
+    def __init__(self, count: int, most: int, things: str, factors: Sequence[str]) -> None:
+        super().__init__(count, most, things, factors)
+        self.count, self.most, self.things, self.factors = count, most, things, factors
+
+    def __str__(self) -> str:
+        return (
+            f"the figure would have {self.count:,} {self.things}, and {self.most} is the limit; "
+            f"first select levels of {', '.join(self.factors)}"
+        )
 
 
 def listed(names: Iterable[object], most: int = MOST_NAMED) -> str:

@@ -28,7 +28,10 @@ def with_intervals(table: pd.DataFrame, measure: Measure) -> pd.DataFrame:
     estimate, used = table["estimate"], table["n_used"]
     centre, half = estimate, stated_errors(table, measure) * stdtrit(used - 1, 0.975)
     bounded = measure.kind in ("share", "fraction")
-    if bounded and measure.unit_scale:
+    if measure.axis == "k":
+        # Most of a posterior's k have no mass in any replicate, and many can have none.
+        half = half.mask(_without_spread(table))
+    elif bounded and measure.unit_scale:
         wilson = _without_spread(table) | (measure.kind == "share")
         pull = ndtri(0.975) ** 2 / used.where(used > 0)
         spread = (estimate * (1 - estimate)).clip(lower=0)

@@ -96,17 +96,14 @@ def drawn_of(cube, kinds, monkeypatch):
 
 
 def test_a_large_design_is_split_over_figures_and_the_rest_is_named(monkeypatch):
-    cube = random_cube(means=[*"abcdefghij"], family=[*"tuvwxyz"], n=[50, 100], replicates=2)
+    monkeypatch.setattr(figures, "MOST_PANELS", 7)
+    monkeypatch.setattr(figures, "MOST_PARTS", 2)
+    cube = random_cube(means=[*"abcdef"], family=[*"tuvwxyz"], n=[50, 100], replicates=2)
     charts, notes = drawn_of(cube, ["k_accuracy"], monkeypatch)
-    assert list(charts) == [f"k_accuracy-{part}" for part in range(1, 7)]
-    assert "family: u" in charts["k_accuracy-2"].get_suptitle() + legend_title(
-        charts["k_accuracy-2"]
-    )
-    assert "more than 6 parts" in notes[0]
-
-
-def legend_title(chart):
-    return "".join(legend.get_title().get_text() for legend in chart.legends)
+    assert list(charts) == ["k_accuracy-1", "k_accuracy-2"]
+    assert "family: u" in charts["k_accuracy-2"].get_suptitle()
+    assert len(charts["k_accuracy-2"].table) == 12
+    assert "too large for every figure" in notes[0]
 
 
 def test_every_cell_of_every_arm_is_in_some_figure(monkeypatch):
@@ -130,16 +127,15 @@ def test_a_trees_page_has_every_arm_its_metrics_and_the_limit(tmp_path, monkeypa
         assert text in html
     assert "mass at k_max is" in html
     assert "DIC: each method minus rjmcmc" in html
-    assert [path.name for path in tmp_path.rglob("*.png")] == ["metric____own-2.png"]
+    assert [path.name for path in tmp_path.rglob("*.png")] == ["metric____own.png"]
 
 
-def test_arms_too_many_for_figures_of_their_own_are_in_the_overview(monkeypatch):
-    monkeypatch.setattr(figures, "MOST_GROUPS", 1)
+def test_the_overview_has_every_arm_however_many(monkeypatch):
+    monkeypatch.setattr(figures, "MOST_PARTS", 1)
     cube = random_cube(n=[50, 100], replicates=2, methods=RJMCMC)
     tree = tree_of(**{f"a{number}": cube for number in range(20)})
-    charts, [note] = drawn_of(tree, ["nested_loop"], monkeypatch)
+    charts, _ = drawn_of(tree, ["nested_loop"], monkeypatch)
     assert len({arm for chart in charts.values() for arm in chart.table["arm"]}) == 20
-    assert "Only the overview shows all 20 arms" in note
 
 
 def test_examples_are_the_first_replicate_that_both_kinds_of_method_finished():

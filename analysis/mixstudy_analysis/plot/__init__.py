@@ -2,7 +2,7 @@
 
 `x`, `hue`, `col` and `row` name factors or swept numbers. One that varies and is not named gets a
 free one of these places, or further panels: no figure averages over a factor. Every function also
-takes `select`, `labels`, `width` (in millimetres), `grey`, `font` and `font_size`.
+takes `select`, `labels`, `width` (in millimetres), `grey`, `font`, `font_size` and `most_panels`.
 """
 
 from mixstudy_analysis.plot.choosing_k import dic_by_k, filled_posterior, k_posterior, k_selection

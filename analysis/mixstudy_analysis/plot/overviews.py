@@ -90,7 +90,7 @@ def nested_loop(cube: Cube, measure: str = "k_accuracy", **options: Unpack[Optio
             rows = table[table["method"] == method].set_index("scenario").reindex(edges[:-1])
             # Two points for each scenario, so that one beside a gap keeps its whole step.
             along, steps = edges.repeat(2)[1:-1], rows.iloc[np.arange(len(rows)).repeat(2)]
-            band = {"color": look.color, "alpha": 0.3 / len(looks) ** 0.7, "linewidth": 0}
+            band = {"color": look.color, "alpha": 0.2 / len(looks) ** 0.5, "linewidth": 0}
             results.fill_between(along, steps["lower"], steps["upper"], **band)
             results.plot(along, steps["estimate"], color=look.color, linestyle=look.linestyle)
             at, every = edges[:-1] + position / (len(looks) + 1), len(rows) // MOST_MARKED + 1

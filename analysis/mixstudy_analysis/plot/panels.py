@@ -14,7 +14,7 @@ from mixstudy_analysis.plot.arrangement import MOST_COLUMNS, Arrangement
 from mixstudy_analysis.plot.scene import Scene
 from mixstudy_analysis.theme import COLUMN_WIDTH, PAGE_WIDTH, Chart, Look, Style, characters, plain
 
-MOST_PANELS, MOST_SERIES = 60, 26
+MOST_SERIES = 26
 MISSING = "n/a"  # for the level of a factor that a row's arm or method lacks
 
 
@@ -26,10 +26,7 @@ def most_across(style: Style, slots: int = 1) -> int:
 
 def refuse_crowds(count: int, most: int, things: str, factors: Sequence[str]) -> None:
     if count > most:
-        raise TooCrowdedError(
-            f"the figure would have {count:,} {things}, and {most} is the limit; first select "
-            f"levels of {', '.join(factors)}"
-        )
+        raise TooCrowdedError(count, most, things, factors)
 
 
 def _wrapped_across(count: int, columns: int, most: int) -> int:
@@ -55,7 +52,7 @@ class Panels:
         self._scene, self._fixed, self.hue = scene, arrangement.fixed, arrangement.hue
         facets = [*arrangement.rows, *arrangement.columns]
         count = combinations(table, facets)
-        refuse_crowds(count, MOST_PANELS, "panels", facets)
+        refuse_crowds(count, scene.most_panels, "panels", facets)
         if self.hue not in (None, arrangement.x):
             refuse_crowds(
                 combinations(table, [str(self.hue)]), MOST_SERIES, "series", [str(self.hue)]

@@ -12,8 +12,9 @@ from mixstudy_analysis.columns import is_numeric, ordered
 from mixstudy_analysis.layout import Arm, stem
 from mixstudy_analysis.methods import k_families
 from mixstudy_analysis.names import Names
-from mixstudy_analysis.theme import INK, Look, Style
+from mixstudy_analysis.theme import INK, PALETTE, Look, Style
 
+MOST_PANELS = 60
 _SAMPLER_ORDER = ("gibbs", "rjmcmc", "telescoping", "fu-wang")
 
 
@@ -26,10 +27,13 @@ class Options(TypedDict, total=False):
     grey: bool
     font: str
     font_size: float
+    most_panels: int
 
 
 def style_of(options: Options) -> Style:
-    given: dict[str, Any] = {x: y for x, y in options.items() if x not in ("select", "labels")}
+    given: dict[str, Any] = {
+        x: y for x, y in options.items() if x not in ("select", "labels", "most_panels")
+    }
     return Style(**given)
 
 
@@ -38,11 +42,13 @@ class Scene:
     arms: Arms
     style: Style
     names: Names
+    most_panels: int = MOST_PANELS
 
     @staticmethod
     def of(cube: Cube, options: Options) -> "Scene":
         arms = Arms.of(cube, options.get("select"))
-        return Scene(arms, style_of(options), Names.of(arms, options.get("labels")))
+        names = Names.of(arms, options.get("labels"))
+        return Scene(arms, style_of(options), names, options.get("most_panels", MOST_PANELS))
 
     def context(self, fixed: Mapping[str, Any]) -> str:
         """Words for the levels that a figure is confined to, where the study has others."""
@@ -90,11 +96,11 @@ def _planned_levels(arm: Arm, factor: str) -> Iterable[Any]:
 def method_looks(arms: Arms | None, style: Style, shown: Sequence[str]) -> dict[str, Look]:
     """A method's look follows from the whole study, whichever other methods are shown.
 
-    The first method of each built-in sampler has the same look in every study. Where that would
-    make two series hard to tell apart, as in grey or among very many, they get the first looks.
+    The first method of each built-in sampler has the same look in every study. Where a study
+    has so many that two of those shown would share a colour, they get the first looks instead.
     """
     places: dict[str, int] = {}
-    if arms is not None and not style.grey:
+    if arms is not None:
         settings = {
             x: given for arm in arms.whole for x, given in arm.study.get("methods", {}).items()
         }
@@ -115,6 +121,7 @@ def method_looks(arms: Arms | None, style: Style, shown: Sequence[str]) -> dict[
         places = {stem(method): places[method] for method in reversed(in_study)} | places
         places |= {method: next(free) for method in shown if method not in places}
     own = [places.get(method, position) for position, method in enumerate(shown)]
-    colours = {style.look(place).color for place in own}
-    chosen = own if len(colours) == len(shown) else range(len(shown))
+    chosen = (
+        own if len({place % len(PALETTE) for place in own}) == len(shown) else range(len(shown))
+    )
     return {method: style.look(place) for method, place in zip(shown, chosen, strict=True)}

@@ -3,35 +3,38 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from itertools import islice
-from typing import Literal, NamedTuple, Unpack
+from itertools import chain, islice
+from typing import NamedTuple, Unpack
 
 import pandas as pd
 
 from mixstudy_analysis import plot
 from mixstudy_analysis.arms import Arms
-from mixstudy_analysis.design import truth_factors, with_separation
+from mixstudy_analysis.design import with_separation
 from mixstudy_analysis.errors import NoEstimateError, TooCrowdedError
 from mixstudy_analysis.examples import Example
 from mixstudy_analysis.measures import own_measures
 from mixstudy_analysis.methods import unknown_k_methods
 from mixstudy_analysis.names import Names
 from mixstudy_analysis.plot.scene import Options
-from mixstudy_analysis.report.parts import MOST_PANELS, groups, parts
+from mixstudy_analysis.report.parts import charts, groups
 from mixstudy_analysis.theme import Chart
 
+MOST_PANELS = 27  # in one figure
 MOST_PARTS = 6  # figures of one kind, for one group of arms
-MOST_GROUPS = 8  # of arms; the others have only their overview
+MOST_GROUPS = 8
+ARMS_AN_OVERVIEW = 15
 OWN_PREFIX = "metric_"
+_CUT_SHORT = (
+    "This study is too large for every figure to show all of it; only the overview has every "
+    "scenario. Draw the rest with --select, or with mixstudy.plot."
+)
 
 
 class Kind(NamedTuple):
     title: str
     draw: Callable[..., Chart]
     measure: str | None  # it is left out unless some fit gives this
-    # What needs panels: all factors but one along the axis, three panels for each of those, all
-    # factors, those of the truth, or none.
-    panels: Literal["but_x", "triple", "all", "truth", "none"] = "but_x"
 
 
 def _by_separation(arms: Arms, **options: Unpack[Options]) -> Chart:
@@ -45,6 +48,16 @@ def _by_separation(arms: Arms, **options: Unpack[Options]) -> Chart:
     ):
         raise NoEstimateError
     return plot.k_accuracy(arms, x="separation", **options)
+
+
+def _filled_posterior(arms: Arms, **options: Unpack[Options]) -> Chart:
+    """Methods that are given k would tower over those that have something to find."""
+    if not (methods := unknown_k_methods(arms)):
+        raise NoEstimateError
+    chart = plot.filled_posterior(arms.select({"method": methods}), **options)
+    if len(methods) < len(arms.levels("method")):
+        chart.caption += " Methods that are given k are left out."
+    return chart
 
 
 def _overview(draw: Callable[..., Chart], arms: Arms, **options: Unpack[Options]) -> Chart:
@@ -63,35 +76,34 @@ def _of_measure(title: str, name: str) -> Kind:
 
 
 KINDS = {
-    "true_densities": Kind("True densities", plot.true_densities, None, "truth"),
+    "true_densities": Kind("True densities", plot.true_densities, None),
     "k_accuracy": _of_measure("Accuracy for k", "k_accuracy"),
     "k_accuracy_by_separation": Kind(
         "Accuracy for k against separation", _by_separation, "k_accuracy"
     ),
-    "k_posterior": Kind("Mean posterior of k", plot.k_posterior, "k_mean", "all"),
+    "k_posterior": Kind("Mean posterior of k", plot.k_posterior, "k_mean"),
     "filled_accuracy": _of_measure(
         "Accuracy for the number of filled components", "filled_accuracy"
     ),
     "filled_posterior": Kind(
         "Mean posterior of the number of filled components",
-        plot.filled_posterior,
+        _filled_posterior,
         "filled_mean",
-        "all",
     ),
-    "label_switching": Kind("Label switching", plot.label_switching, "label_switch_rate", "triple"),
+    "label_switching": Kind("Label switching", plot.label_switching, "label_switch_rate"),
     "ari": _of_measure("Adjusted Rand index", "ari"),
     "vi": _of_measure("Variation of information", "vi"),
     "misclassification": _of_measure("Misclassification", "misclassification"),
     "dic_difference": Kind("DIC with unknown and known k", plot.dic_difference, "dic"),
-    "dic_by_k": Kind("DIC against k", plot.dic_by_k, "dic_accuracy", "all"),
+    "dic_by_k": Kind("DIC against k", plot.dic_by_k, "dic_accuracy"),
     "k_selection": Kind(
         "Choosing k by DIC, WAIC or the posterior", plot.k_selection, "dic_accuracy"
     ),
     "density_error": _of_measure("Density error", "hellinger"),
-    "coverage": Kind("Coverage", plot.coverage, "means_coverage", "triple"),
-    "nested_loop": Kind("Overview", partial(_overview, plot.nested_loop), "failure_rate", "none"),
+    "coverage": Kind("Coverage", plot.coverage, "means_coverage"),
+    "nested_loop": Kind("Overview", partial(_overview, plot.nested_loop), "failure_rate"),
     "accuracy_vs_cost": Kind(
-        "Accuracy against cost", partial(_overview, plot.accuracy_vs_cost), "seconds", "all"
+        "Accuracy against cost", partial(_overview, plot.accuracy_vs_cost), "seconds"
     ),
 }
 FIGURE_NAMES = ("predictive", *KINDS)
@@ -114,12 +126,6 @@ def file_names(arms: Arms) -> dict[str, str]:
     return {name: safe for safe, name in taken.items()}
 
 
-def _parts_of(group: Arms, panels: str) -> Iterator[Arms]:
-    columns = {"truth": truth_factors(group), "none": []}.get(panels, list(map(str, group.cells)))
-    most = MOST_PANELS // 2 if panels == "triple" else MOST_PANELS
-    return parts(group, columns, panels in ("but_x", "triple"), most)
-
-
 def draw_figures(
     arms: Arms,
     summary: pd.DataFrame,
@@ -139,32 +145,26 @@ def draw_figures(
     }
     estimated = {None, *summary.loc[summary["n_used"] > 0, "measure"].unique()}
     kinds = {name: kind for name, kind in (KINDS | own).items() if kind.measure in estimated}
-    every = list(groups(arms))
-    if len(every) > MOST_GROUPS:
-        notes.append(_cut_short(f"Only the overview shows all {len(arms.members):,} arms."))
-    by_panels = {
-        panels: [
-            list(islice(_parts_of(group, panels), MOST_PARTS + 1)) for group in every[:MOST_GROUPS]
-        ]
-        for panels in {kind.panels for kind in kinds.values()} - {"none"}
-    }
-    by_panels["none"] = [[arms]] if len(every) <= MOST_GROUPS else [[group] for group in every]
+    options = options | {"most_panels": options.get("most_panels", MOST_PANELS)}
+    alike, starts = groups(arms), range(0, len(arms.members), ARMS_AN_OVERVIEW)
     for name, kind in kinds.items():
-        selections = [part for each in by_panels[kind.panels] for part in each[:MOST_PARTS]]
-        for number, part in enumerate(selections, 1):
-            try:
-                chart = kind.draw(part, **options)
-            except NoEstimateError:
-                continue
-            except TooCrowdedError as error:
-                notes.append(f"{kind.title} is left out: {error}.")
-                continue
-            if any(len(each) > MOST_PARTS for each in by_panels[kind.panels]):
-                notes.append(
-                    _cut_short(f"Some figures need more than {MOST_PARTS} parts, and stop there.")
-                )
-            yield Drawn(f"{name}-{number}" if len(selections) > 1 else name, kind.title, chart)
+        if name == "nested_loop":
+            sources = [arms.having(arms.members[at : at + ARMS_AN_OVERVIEW]) for at in starts]
+        else:
+            sources = alike[:MOST_GROUPS]
+            if len(alike) > MOST_GROUPS:
+                notes.append(_CUT_SHORT)
+        drawn = (x for each in sources for x in _first_parts(each, kind, notes, options))
+        ahead = list(islice(drawn, 2))
+        for number, chart in enumerate(chain(ahead, drawn), 1):
+            yield Drawn(f"{name}-{number}" if len(ahead) > 1 else name, kind.title, chart)
 
 
-def _cut_short(sentence: str) -> str:
-    return f"{sentence} Draw the rest with --select, or with mixstudy.plot."
+def _first_parts(arms: Arms, kind: Kind, notes: list[str], options: Options) -> Iterator[Chart]:
+    every = charts(arms, partial(kind.draw, **options))
+    try:
+        yield from islice(every, MOST_PARTS)
+        if next(every, None) is not None:
+            notes.append(_CUT_SHORT)
+    except TooCrowdedError as error:
+        notes.append(f"{kind.title} is left out: {error}.")
