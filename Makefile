@@ -2,15 +2,22 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 TESTS ?= tests
+LOWEST = .venv-lowest
+PYTEST = pytest --numprocesses auto --maxprocesses 8 --dist worksteal $(TESTS)
 
-.PHONY: demo test lint results
+.PHONY: demo test test-lowest lint results
 
 demo: $(VENV)/has-package
 	$(BIN)/mixstudy run experiments/quickstart.toml
 	$(BIN)/mixstudy report results/quickstart
 
 test: $(VENV)/has-test
-	$(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist worksteal $(TESTS)
+	$(BIN)/$(PYTEST)
+
+# On the lowest release that pyproject.toml allows of each dependency. PYTHON must be 3.11.
+test-lowest: $(LOWEST)/has-lowest
+	$(LOWEST)/bin/mixstudy run --help >/dev/null
+	$(LOWEST)/bin/$(PYTEST)
 
 lint: $(VENV)/has-lint
 	$(BIN)/ruff check
@@ -26,6 +33,15 @@ $(BIN)/python:
 
 $(VENV)/has-package: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable .
+	touch $@
+
+$(LOWEST)/has-lowest: pyproject.toml
+	$(PYTHON) -m venv --clear $(LOWEST)
+	$(LOWEST)/bin/python -m pip install --quiet uv
+	$(LOWEST)/bin/uv pip compile --quiet --python $(LOWEST) --resolution lowest-direct \
+	  pyproject.toml --output-file $(LOWEST)/pins.txt
+	$(LOWEST)/bin/uv pip install --quiet --python $(LOWEST) --constraints $(LOWEST)/pins.txt \
+	  --editable '.[test]'
 	touch $@
 
 $(VENV)/has-%: pyproject.toml | $(BIN)/python
