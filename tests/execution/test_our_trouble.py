@@ -6,6 +6,7 @@ import pty
 import signal
 import subprocess
 import sys
+import time
 from contextlib import suppress
 
 import psutil
@@ -31,6 +32,11 @@ def prints(y, prior, rng):
     print("\\u03c3", flush=True)
     print("a warning", file=sys.stderr)
     subprocess.run(["echo", "from a program"], check=True)
+    return [1.0]
+
+def floods(y, prior, rng):
+    note(os.getpid())
+    print("x" * 500_000)
     return [1.0]
 
 def leaks(y, prior, rng, what):
@@ -102,6 +108,15 @@ def test_a_plugin_may_print_after_the_terminal_has_closed(spec_of, tmp_path):
     assert len(set(lines_in(tmp_path / "log"))) == 1
 
 
+def test_time_spent_waiting_for_a_pager_is_not_the_fits(spec_of, tmp_path):
+    spec = spec_of("floods", replicates=1, time_limit=1)
+    driver = start("run", spec, "--out", "out", "--workers", 1)
+    wait_until(lambda: lines_in(tmp_path / "log") or driver.poll() is not None)
+    time.sleep(2)
+    driver.communicate(timeout=120)
+    assert (mixstudy.load("out")["status"] == 1).all()
+
+
 @pytest.mark.parametrize("what", ["memory", "files", "under another name"])
 def test_a_leak_costs_a_new_process_and_no_fit(spec_of, tmp_path, what):
     cube = run(spec_of("leaks", replicates=3, what=what), "out")
@@ -123,7 +138,7 @@ def test_a_methods_own_failure_is_doubted_only_once(spec_of, tmp_path):
     assert len(lines_in(tmp_path / "log")) <= 101
 
 
-@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs Linux")  # noqa: PTH110
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full")
 def test_a_full_scratch_disk_stops_the_run_and_fails_no_fit(spec_of):
     with pytest.raises(RunStopped, match="No space left on device"):
         run(spec_of("fills_the_disk"), "out")
