@@ -11,7 +11,6 @@ from queue import Empty, SimpleQueue
 from typing import Any, BinaryIO
 
 import psutil
-from numba.core import event
 
 from mixstudy.errors import InputError
 from mixstudy.execution.blame import Cause, is_the_methods
@@ -20,32 +19,12 @@ from mixstudy.execution.job import Job, Work
 from mixstudy.execution.messages import Handover, Notice, Outcome
 from mixstudy.execution.stopping import RunStopped
 from mixstudy.numerics.arrays import Ints
+from mixstudy.numerics.clock import Compilations
 
 # Frees the memory on a long-lived cluster whose driver was killed.
 IDLE_SECONDS = 300
 
 Send = Callable[[object], None]
-
-
-class _CompileClock(event.Listener):  # type: ignore[misc]
-    """Keeps the time that numba spends compiling, or loading its cache, off every clock."""
-
-    def __init__(self, send: Send) -> None:
-        self.seconds = 0.0
-        self._send = send
-        self._depth = 0
-
-    def on_start(self, _: object) -> None:
-        self._depth += 1
-        if self._depth == 1:
-            self.seconds -= time.perf_counter()
-            self._send(Notice.COMPILING)
-
-    def on_end(self, _: object) -> None:
-        self._depth -= 1
-        if self._depth == 0:
-            self.seconds += time.perf_counter()
-            self._send(Notice.COMPILED)
 
 
 class _Fitter:
@@ -54,8 +33,8 @@ class _Fitter:
         self._send = send
         self._is_new = True
         self._proven: set[Cause] = set()
-        self._compiling = _CompileClock(send)
-        event.register("numba:compiler_lock", self._compiling)
+        self._seconds_compiling = 0.0
+        Compilations(self._stop_clocks, self._start_clocks)
 
     def fit_batch(self, fits: Ints, budget: float, progress: bytes | None) -> Outcome | Handover:
         """Fit these in order, and stop early once `budget` seconds have gone."""
@@ -78,7 +57,15 @@ class _Fitter:
         return Outcome(self._work.pack(fits[: len(rows)], rows), spent)
 
     def _clock(self) -> float:
-        return time.perf_counter() - self._compiling.seconds
+        return time.perf_counter() - self._seconds_compiling
+
+    def _stop_clocks(self) -> None:
+        self._seconds_compiling -= time.perf_counter()
+        self._send(Notice.COMPILING)
+
+    def _start_clocks(self) -> None:
+        self._seconds_compiling += time.perf_counter()
+        self._send(Notice.COMPILED)
 
 
 def _leave() -> None:

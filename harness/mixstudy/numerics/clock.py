@@ -1,10 +1,11 @@
 """The clock that times a fit."""
 
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from functools import cache
 from threading import local
+
+from numba.core import event
 
 
 class _Readings(local):
@@ -15,8 +16,31 @@ class _Readings(local):
 _last = _Readings()
 
 
+class _Depth(local):
+    locks = 0
+
+
+class Compilations(event.Listener):  # type: ignore[misc]
+    """From now on, calls `begin` and `end` around numba's work, in the thread that does it."""
+
+    def __init__(self, begin: Callable[[], object], end: Callable[[], object]) -> None:
+        self._begin, self._end = begin, end
+        self._held = _Depth()
+        event.register("numba:compiler_lock", self)
+
+    def on_start(self, _: object) -> None:
+        self._held.locks += 1
+        if self._held.locks == 1:
+            self._begin()
+
+    def on_end(self, _: object) -> None:
+        self._held.locks -= 1
+        if self._held.locks == 0:
+            self._end()
+
+
 def working_seconds() -> float:
-    """This thread's CPU time, less what it spent on compiling and loading kernels.
+    """This thread's CPU time, less what numba spent on compiling and loading, for anyone.
 
     On Windows that ticks every 16 ms, longer than many a fit. So between two readings, the time
     elapsed is taken, but no more of it than the ticks allow.
@@ -28,16 +52,6 @@ def working_seconds() -> float:
     return _last.worked
 
 
-@contextmanager
-def off_the_clock() -> Iterator[None]:
-    before = working_seconds()
-    try:
-        yield
-    finally:
-        working_seconds()
-        _last.worked = before
-
-
 @cache
 def _tick() -> float:
     """Measured, since Windows claims a resolution of 100 ns."""
@@ -45,3 +59,10 @@ def _tick() -> float:
     while (now := time.thread_time()) == start:
         pass
     return now - start
+
+
+def _skip_to_now() -> None:
+    _last.cpu, _last.wall = time.thread_time(), time.perf_counter()
+
+
+Compilations(begin=working_seconds, end=_skip_to_now)

@@ -8,7 +8,6 @@ import numba
 from numba.core.compiler_lock import global_compiler_lock
 
 from mixstudy.numerics.cache import guarded_cache
-from mixstudy.numerics.clock import off_the_clock
 from mixstudy.numerics.clock import working_seconds as working_seconds
 from mixstudy.numerics.processor import warn_if_slow
 
@@ -39,8 +38,8 @@ def kernel(function: Function) -> Function:
     def call(*arguments: Any) -> Any:
         nonlocal compiled
         if compiled is None:
-            # numba's own lock, so that a study keeps the wait off a fit's time limit.
-            with off_the_clock(), global_compiler_lock:
+            # numba's own lock, which keeps all of this off a fit's time and its time limit.
+            with global_compiler_lock:
                 compiled = compiled or _load(function, arguments)
         return compiled(*arguments)
 
