@@ -1,11 +1,14 @@
 """The model written again with SciPy, sharing nothing with the kernels; and samples for it."""
 
+from pathlib import Path
+
 import numpy as np
 from scipy import special, stats
 
 from mixstudy.model.table import MixtureTable
 from mixstudy.model.truth import Truth
 
+DATA = Path(__file__).with_name("data")
 HETEROGENEOUS, HOMOGENEOUS = [-3.0, 0, 4, 11, 16], [0.0, 2, 4, 6, 8]
 WEIGHTS, VARIANCES = [0.21, 0.51, 0.23, 0.03, 0.02], [0.22, 1.95, 0.92, 0.74, 1.13]
 
@@ -22,10 +25,12 @@ def simulate(n, seed, means=HETEROGENEOUS, weights=WEIGHTS, variances=VARIANCES)
     return y, Truth(weights, means, variances, allocation, density)
 
 
-def read_sample(shared, name, column=0):
-    return np.genfromtxt(
-        shared / "data" / f"{name}.csv", delimiter=",", skip_header=1, usecols=column
-    )
+def read_sample(folder, name, column=0):
+    return np.genfromtxt(folder / f"{name}.csv", delimiter=",", skip_header=1, usecols=column)
+
+
+def read_case(name):
+    return read_sample(DATA / "cases", name)
 
 
 def single(weights, means, variances):

@@ -34,7 +34,9 @@ def _parameter_variables(parameter: str) -> dict[str, Variable]:
         f"component_{parameter}_upper": f"Posterior 97.5% quantile {given}",
     }
     return {
-        name: Variable(definition, "component", needs_truth=True)
+        name: Variable(
+            definition, "component", needs_truth=True, version=1 if "true_" in name else 2
+        )
         for name, definition in definitions.items()
     }
 
@@ -56,6 +58,7 @@ VARIABLES: dict[str, Variable] = {
     "p_filled": Variable(
         "Posterior of the number of components that hold an observation", "k", zero_padded=True
     ),
+    "p_filled_se": Variable("Monte Carlo standard error of p_filled", "k", zero_padded=True),
     "log_marginal_likelihood": Variable("log p(y | k), in the data's own units", "k"),
     "log_marginal_likelihood_se": Variable(
         "Monte Carlo standard error of log_marginal_likelihood", "k"
@@ -63,14 +66,31 @@ VARIABLES: dict[str, Variable] = {
     "mean_deviance": Variable(
         "Posterior mean of D = -2 sum_i log f(y_i | theta), in the data's own units"
     ),
-    "dic": Variable("DIC3: 2 mean(D) + 2 sum_i log mean(f(y_i | theta))"),
-    "waic": Variable("-2 sum_i log mean(f(y_i | theta)) + 2 sum_i var(log f(y_i | theta))"),
+    "dic": Variable("DIC3: 2 mean(D) + 2 sum_i log mean(f(y_i | theta))", version=2),
+    "dic_se": Variable("Monte Carlo standard error of dic"),
+    "waic": Variable(
+        "-2 sum_i log mean(f(y_i | theta)) + 2 sum_i var(log f(y_i | theta))", version=2
+    ),
+    "waic_se": Variable("Monte Carlo standard error of waic"),
+    "point_estimate": Variable(
+        "1 if the method gave one mixture, which has no DIC, WAIC, intervals or label measures; "
+        "0 if it gave draws"
+    ),
     "label_switch_rate": Variable(
         "Share of draws with k = k_true whose components, matched to the true ones by "
         "classification probability, have their means out of the true order; with no truth, "
-        "draws at the modal k are matched to the best draw"
+        "draws at the modal k are matched to the best draw",
+        version=2,
     ),
-    "label_switch_draws": Variable("Number of draws behind label_switch_rate"),
+    "label_lost_rate": Variable(
+        "Share of the draws behind label_switch_rate in which a true component's match holds "
+        "under 5% of its observations' probability"
+    ),
+    "label_cross_rate": Variable(
+        "Share of the draws behind label_switch_rate in which the matches that are not lost are "
+        "out of order"
+    ),
+    "label_switch_draws": Variable("Number of draws behind label_switch_rate", version=2),
     "swap_rate": Variable(
         "Share of successive, unthinned sweeps between which the order of the means changes; "
         "gibbs only"
@@ -84,11 +104,27 @@ VARIABLES: dict[str, Variable] = {
         "predictive density",
         needs_truth=True,
     ),
+    "ari": Variable(
+        "Adjusted Rand index of the fit's partition and the true one", needs_truth=True
+    ),
+    "vi": Variable(
+        "Variation of information between the fit's partition and the true one, in nats",
+        needs_truth=True,
+    ),
+    "misclassification": Variable(
+        "Share of observations in the wrong class, under the best matching of the fit's classes "
+        "to the true ones",
+        needs_truth=True,
+    ),
     **_parameter_variables("weight"),
     **_parameter_variables("mean"),
     **_parameter_variables("variance"),
     "ess_k": Variable("Effective sample size of k over all chains; NaN if k never moves"),
     "ess_deviance": Variable("Effective sample size of the deviance over all chains"),
+    "ess_components": Variable(
+        "Effective sample size of the slowest weight, mean or variance, among up to 4,096 draws "
+        "at the modal k in the order of their means"
+    ),
     "rhat": Variable("Split R-hat: the larger of that of the deviance and that of k"),
     "effective_points": Variable("Effective number of Fu-Wang points"),
     **{

@@ -6,7 +6,7 @@ from scipy import special, stats
 
 import mixstudy
 from mixstudy.variables import VARIABLES
-from oracles import log_densities, log_terms, parameters, simulate
+from oracles import log_densities, log_terms, parameters, read_case, simulate
 
 Y = simulate(80, 1, [0, 5], [0.3, 0.7], [1, 1])[0]
 QUICK = {
@@ -54,13 +54,43 @@ def test_any_container_gives_the_same_fit(wrap):
     xr.testing.assert_identical(wrapped.draws, plain.draws)
 
 
-def test_classification_is_at_the_posterior_means_of_relabelled_draws():
-    fit = mixstudy.fit(Y, prior="xue")
-    means = [part.mean(axis=0) for part in parameters(fit.components())]
+def test_classification_is_the_mean_over_relabelled_draws_or_at_their_means():
+    fit, x = mixstudy.fit(Y, prior="xue"), np.array([-40, 2.5, 2.5, 3])
+    draws = parameters(fit.components())
+    means = [part.mean(axis=0) for part in draws]
     np.testing.assert_allclose(means[1], [Y[Y < 2.5].mean(), Y[Y > 2.5].mean()], atol=0.1)
-    right = special.softmax(log_terms(Y, Y, *means), axis=1)
-    np.testing.assert_allclose(fit.classify(), right, atol=1e-5)
+    for values, given in ((Y, None), (x, x)):
+        right = special.softmax(log_terms(values, values, *draws), axis=-1).mean(axis=0)
+        np.testing.assert_allclose(fit.classify(x=given), right, atol=1e-5)
+        right = special.softmax(log_terms(values, values, *means), axis=-1)
+        np.testing.assert_allclose(fit.classify(x=given, plug_in=True), right, atol=1e-5)
     assert fit.classify(3).shape == (80, 3)
+    with pytest.raises(mixstudy.InputError, match="finite values"):
+        fit.classify(x=[1, np.nan])
+
+
+def test_a_wandering_component_makes_no_class():
+    y = read_case("phantom_class")
+    fit = mixstudy.fit(y, censor_above=60)
+    assert fit.classify(3)[y == 23.6].sel(component=2) == pytest.approx(0.02, abs=0.02)
+    assert fit.classify(3, plug_in=True)[y == 23.6].sel(component=2) > 0.5
+
+
+@pytest.mark.parametrize("method", [{}, {"k": 2}, {"sampler": "fu-wang", "points": 2000}])
+def test_the_partition_leaves_out_empty_components(method):
+    y, truth = simulate(200, 1, [9, 0], [0.4, 0.6], [1, 1])
+    fit = mixstudy.fit(y, prior={"k_max": 4}, **method)
+    np.testing.assert_array_equal(fit.partition(), 1 - truth.allocation)
+    surplus = mixstudy.fit(y, k=6, prior={"weight_concentration": 0.01})
+    np.testing.assert_array_equal(surplus.partition(), 1 - truth.allocation)
+
+
+def test_mass_at_the_largest_k_is_named():
+    y, _ = simulate(300, 1)
+    bound, free = mixstudy.fit(y, prior={"k_max": 3}), mixstudy.fit(y)
+    assert "The largest k allowed, 3, has probability 1.00" in repr(bound)
+    assert bound.summary.attrs["notes"] == bound.notes[0]
+    assert free.notes == ()
 
 
 def test_the_mode_and_the_mle_are_the_best_draws():

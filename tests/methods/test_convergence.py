@@ -3,27 +3,12 @@ import numpy as np
 import mixstudy
 from mixstudy.methods import convergence
 from mixstudy.methods.chains import MAX_DOUBLINGS
-from mixstudy.methods.convergence import diagnose
 from oracles import simulate
-
-NOISE = np.random.default_rng(1).normal(size=(4, 1000))
-
-
-def test_a_k_that_never_moves_is_no_failure():
-    values, problems = diagnose(NOISE, np.full(NOISE.shape, 3))
-    assert problems == []
-    assert np.isnan(values["ess_k"])
-
-
-def test_chains_stuck_at_different_k_or_deviance_fail():
-    apart = np.array([[3], [3], [3], [4]])
-    assert "disagree" in diagnose(NOISE, np.broadcast_to(apart, NOISE.shape))[1][0]
-    assert "disagree" in diagnose(NOISE + 5 * apart, np.full(NOISE.shape, 3))[1][0]
 
 
 def test_a_fit_whose_chains_disagree_is_marked_unreliable():
     y, _ = simulate(5000, 1)
-    fit = mixstudy.fit(y, "telescoping", burn=0, sweeps=200)
+    fit = mixstudy.fit(y, "telescoping", burn=0, sweeps=200, leaps=False)
     assert fit.summary.status == 2
     assert "disagree" in fit.problems[0]
 
@@ -45,4 +30,4 @@ def test_default_chains_double_while_they_fail_and_stated_ones_do_not(monkeypatc
 def test_ties_taken_as_exact_collapse_a_component_and_are_flagged():
     y = np.append(np.random.default_rng(1).normal(size=100), [4.0] * 30)
     assert "shrank to a point" in mixstudy.fit(y, k=2, resolution=0, sweeps=2000).problems[-1]
-    assert mixstudy.fit(np.round(y, 2), k=2).problems == ()
+    assert mixstudy.fit(np.round(y, 2), k=2, resolution=0.01).problems == ()

@@ -9,12 +9,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import integrate, optimize, special, stats
+from sklearn import metrics
 
 import mixstudy
 from mixstudy.fitting.engine import fit_observations
 from mixstudy.methods.posterior import Draws, Posterior
 from mixstudy.methods.settings import RjmcmcSettings
 from mixstudy.metrics.assignment import Assignment, maximize
+from mixstudy.metrics.partitions import agreement
 from mixstudy.model.observations import observe
 from mixstudy.model.prior import Prior
 from mixstudy.model.truth import Truth
@@ -72,31 +74,40 @@ def as_plugin(draws):
     return lambda observations, prior, rng: Posterior(draws)
 
 
-def best_match(scores):
+def best_match(log_scores):
     """In exact arithmetic, since a group may have only tiny probabilities left to choose from."""
-    exact = [[Fraction(score) for score in row] for row in scores]
-    matches = permutations(range(scores.shape[1]), len(scores))
+    powers = np.maximum(log_scores / np.log(2), -5000)
+    exact = [[Fraction(2 ** (p % 1)) * Fraction(2) ** int(p // 1) for p in row] for row in powers]
+    matches = permutations(range(log_scores.shape[1]), len(log_scores))
     return max(matches, key=lambda match: sum(map(getitem, exact, match)))
 
 
-def test_label_switching_and_component_estimates(fit):
-    truth, sample = fit.truth, fit.observations
-    at_truth = [part[fit.draws.k.values.ravel() == 5, :5] for part in parameters(fit.draws)]
-    classified = special.softmax(log_terms(sample.lower, sample.upper, *at_truth), axis=-1)
-    present = np.unique(truth.allocation)
-    scores = np.einsum("gi,dij->dgj", truth.allocation == present[:, None], classified)
-    matches = np.array([best_match(score) for score in scores])
-    assert fit.values["label_switch_draws"] == len(matches)
+def exact_scores(fit, draws):
+    """(draw, group, component), with an exponent that cannot underflow; and the groups."""
+    sample, present = fit.observations, np.unique(fit.truth.allocation)
+    logs = special.log_softmax(log_terms(sample.lower, sample.upper, *draws), axis=-1)
+    groups = [special.logsumexp(logs[:, fit.truth.allocation == g], axis=1) for g in present]
+    return np.stack(groups, axis=1), present
 
-    # Probabilities below the range of float32 count as ties, which may be broken either way.
-    is_clear = np.take_along_axis(scores, matches[..., None], 2).min(axis=(1, 2)) > 1e-36
-    assert is_clear.mean() > 0.98
-    clear = Draws(np.full((1, is_clear.sum()), 5), *(part[None, is_clear] for part in at_truth))
-    fit = fit_observations(sample, as_plugin(clear), PRIOR, np.random.default_rng(), truth)
-    matched = [np.take_along_axis(part, matches, axis=1)[is_clear] for part in at_truth]
-    switched = (np.diff(matched[1], axis=1) < 0).any(axis=1).mean()
-    assert 0 < switched < 1
-    assert fit.values["label_switch_rate"] == switched
+
+def test_label_measures_and_component_estimates(fit):
+    at_truth = [part[fit.draws.k.values.ravel() == 5, :5] for part in parameters(fit.draws)]
+    log_scores, present = exact_scores(fit, at_truth)
+    matches = np.array([best_match(score) for score in log_scores])
+    assert fit.values["label_switch_draws"] == len(matches)
+    matched = [np.take_along_axis(part, matches, axis=1) for part in at_truth]
+    held = np.exp(np.take_along_axis(log_scores, matches[..., None], 2)[..., 0])
+    is_lost = held < 0.05 * np.bincount(fit.truth.allocation)[present]
+    right = {
+        "label_switch_rate": (np.diff(matched[1], axis=1) < 0).any(axis=1),
+        "label_lost_rate": is_lost.any(axis=1),
+        "label_cross_rate": np.array(
+            [(np.diff(m[~lost]) < 0).any() for m, lost in zip(matched[1], is_lost, strict=True)]
+        ),
+    }
+    for name, draws in right.items():
+        assert 0 < draws.mean() < 1
+        assert fit.values[name] == draws.mean(), name
     for name, draws in zip(("weight", "mean", "variance"), matched, strict=True):
         for suffix, level in (("", 0.5), ("_lower", 0.025), ("_upper", 0.975)):
             right = np.full(5, np.nan)
@@ -154,3 +165,102 @@ def test_the_swap_rate_counts_changes_in_the_order_of_unthinned_means():
     assert round(fit.values["swap_rate"] * 5000) in (changes, changes + 1)
     thinned = mixstudy.fit(y, k=5, chains=1, sweeps=5000, thin=10)
     assert thinned.values["swap_rate"] == fit.values["swap_rate"]
+
+
+def measured(y, posterior, truth=None):
+    return fit_observations(
+        observe(y, 0), lambda *_: posterior, PRIOR, np.random.default_rng(1), truth
+    )
+
+
+@pytest.mark.parametrize(("near", "far"), [(40.0, -60.0), (-40.0, 60.0)])
+def test_a_lost_component_is_matched_in_logarithms(near, far):
+    """Both spare components give its values a probability far below 1e-38."""
+    y = np.array([-1.0, -0.5, 0, 0.5, 1, 2, 2.1])
+    truth = Truth(means=np.array([0, 2, 9.0]), allocation=np.array([0] * 5 + [1] * 2))
+    parts = np.broadcast_arrays([0.9, 0.05, 0.05], [[[0.5, near, far]] * 8], 1.0)
+    values = measured(y, Posterior(Draws(np.full((1, 8), 3), *parts)), truth).values
+    assert values["component_mean"][1] == near
+    rates = [values[f"label_{name}_rate"] for name in ("switch", "lost", "cross")]
+    assert rates == [near < 0, 1, 0]
+
+
+def test_a_point_estimate_has_no_criteria_intervals_or_label_measures():
+    y, truth = simulate(100, 1)
+    parts = (part[None, None] for part in (truth.weights, truth.means, truth.variances))
+    summary = measured(y, Posterior(Draws(np.array([[5]]), *parts)), truth).summary
+    assert (summary.status, summary.point_estimate) == (1, 1)
+    np.testing.assert_array_equal(summary.component_mean[:3], truth.means[:3])
+    assert summary.hellinger < 1e-3
+    assert summary.ari > 0.7
+    absent = ["dic", "waic", "dic_se", "p_filled", "p_k_se", "component_mean_lower", "rhat"]
+    for name in (*absent, "label_switch_rate", "label_lost_rate", "label_cross_rate"):
+        assert summary[name].isnull().all(), name
+
+
+def chains_at(ks):
+    """Independent draws near one standard normal, split evenly over each chain's k."""
+    rng, k = np.random.default_rng(1), np.repeat(np.array(ks)[:, None], 1000, axis=1)
+    unused = np.where(np.arange(k.max()) < k[..., None], 1, np.nan)
+    means = rng.normal(0, 0.1, unused.shape)
+    variances = rng.lognormal(0, 0.1, unused.shape)
+    return Posterior(Draws(k, unused / k[..., None], means * unused, variances * unused))
+
+
+def test_a_plugins_chains_get_the_diagnostics():
+    y = np.random.default_rng(0).normal(size=100)
+    steady = measured(y, chains_at([3, 3, 3, 3]))
+    assert steady.problems == ()
+    assert np.isnan(steady.values["ess_k"])
+    stuck = " ".join(measured(y, chains_at([3, 3, 4, 4])).problems)
+    assert "disagree" in stuck
+    assert "different modes" in stuck
+    assert "Try more" not in stuck
+
+
+def test_a_slow_component_is_flagged_though_the_deviance_is_quick():
+    y = np.random.default_rng(0).normal(size=100)
+    posterior = chains_at([3, 3, 3, 3])
+    posterior.draws.weight[:] = [0.5, 0.499, 0.001]
+    posterior.draws.mean[..., 2] = 20 + np.cumsum(
+        np.random.default_rng(1).normal(0, 0.05, (4, 1000)), 1
+    )
+    fit = measured(y, posterior)
+    assert fit.values["ess_deviance"] > 1000
+    assert "The mean of component 3, given k = 3, has only" in fit.problems[0]
+
+
+@given(st.integers(0, 10**6), st.integers(1, 6), st.integers(1, 6), st.integers(1, 40))
+def test_partition_measures_match_scikit_learn_and_scipy(seed, classes, true_classes, n):
+    rng = np.random.default_rng(seed)
+    found, true = rng.integers(classes, size=n), rng.integers(-1, true_classes, n)
+    values, known = agreement(found, true), true >= 0
+    if not known.any():
+        assert values == {}
+        return
+    found, true = found[known], true[known]
+    table = metrics.cluster.contingency_matrix(true, found)
+    entropies = stats.entropy(table.sum(axis=0)) + stats.entropy(table.sum(axis=1))
+    square = np.pad(table, [(0, max(table.shape) - size) for size in table.shape])
+    right = {
+        "ari": metrics.adjusted_rand_score(true, found),
+        "vi": entropies - 2 * metrics.mutual_info_score(true, found),
+        "misclassification": 1
+        - max(np.trace(square[list(order)]) for order in permutations(range(len(square))))
+        / len(true),
+    }
+    assert values == pytest.approx(right, abs=1e-9)
+
+
+def test_a_measure_whose_truth_is_missing_is_left_out():
+    y, whole = simulate(100, 1)
+    posterior = mixstudy.fit(y, sweeps=2000).posterior
+    full = measured(y, posterior, whole).values
+    by_density = measured(y, posterior, Truth(density=whole.density)).values
+    assert by_density["kl"] == pytest.approx(full["kl"], rel=1e-3)
+    assert not by_density.keys() & {"ari", "k_true", "label_lost_rate", "component_mean"}
+    by_labels = measured(y, posterior, Truth(allocation=whole.allocation)).values
+    assert by_labels["ari"] == full["ari"]
+    assert not by_labels.keys() & {"kl", "k_true", "label_switch_rate"}
+    with pytest.raises(mixstudy.InputError, match="integrates to 2,"):
+        measured(y, posterior, Truth(density=lambda x: 2 * whole.density(x)))

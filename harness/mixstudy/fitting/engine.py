@@ -1,23 +1,54 @@
 """Run one method on one sample, and measure what it gives. Studies and `fit` both come here."""
 
 from collections.abc import Callable
-from functools import partial
+from dataclasses import replace
 from importlib import import_module
 
 import numpy as np
 
 from mixstudy.fitting.result import Fit
+from mixstudy.methods.audit import missed_modes
 from mixstudy.methods.job import Job, Progress, silent
 from mixstudy.methods.posterior import Posterior
 from mixstudy.methods.settings import Settings
-from mixstudy.metrics.measure import degeneracies, measure, truth_values
+from mixstudy.metrics.diagnostics import check_chains, check_cloud, check_criteria, degeneracies
+from mixstudy.metrics.measure import count_posteriors, scanned_values, truth_values
+from mixstudy.metrics.partitions import agreement
 from mixstudy.model.observations import Observations
 from mixstudy.model.prior import Prior
 from mixstudy.model.truth import Truth
-from mixstudy.numerics.jit import working_seconds
+from mixstudy.numerics.clock import working_seconds
 from mixstudy.variables import Status
 
 PlugIn = Callable[[Observations, Prior, np.random.Generator], Posterior]
+
+
+def _measured(
+    job: Job, posterior: Posterior, known_k: int | None, truth: Truth | None
+) -> Fit | None:
+    """None if the method can go on, and should. The truth plays no part in that."""
+    fit = Fit(
+        job, replace(posterior, longer=None), truth, dict(posterior.values), posterior.problems
+    )
+    if posterior.draws is None:
+        return fit
+    fit.values |= count_posteriors(fit.sampled, known_k)
+    if posterior.is_point:
+        fit.values |= scanned_values(fit.sampled, truth)
+        return fit
+    is_chain = posterior.batch is None
+    verdict = check_chains(fit.sampled, fit.values) if is_chain else check_cloud(fit.values)
+    fit.problems += tuple(verdict.problems)
+    if posterior.longer and (fit.problems or verdict.is_short_of_goal):
+        return None
+    fit.values |= scanned_values(fit.sampled, truth)
+    verdict = check_criteria(fit.values)
+    if posterior.longer and (verdict.problems or (is_chain and verdict.is_short_of_goal)):
+        return None
+    if verdict.problems and not fit.problems:
+        verdict.problems[-1] += f" Try more {'sweeps' if is_chain else 'points and draws'}."
+    fit.problems += tuple(verdict.problems)
+    return fit
 
 
 def fit_observations(
@@ -30,18 +61,21 @@ def fit_observations(
 ) -> Fit:
     """A plug-in that is given its k says so in an attribute, `known_k`."""
     job, known_k = Job(observations, prior, rng, progress), getattr(method, "known_k", None)
-    if isinstance(method, Settings):
-        run = partial(import_module(method.module).sample, job, method)
-    else:
-        run = partial(method, observations, prior, rng)
+    module = import_module(method.module) if isinstance(method, Settings) else None
     started = working_seconds()
-    posterior = run()
-    fit = Fit(job, posterior, truth, dict(posterior.values), posterior.problems)
+    posterior = module.sample(job, method) if module else method(observations, prior, rng)  # type: ignore[operator]
+    while not (fit := _measured(job, posterior, known_k, truth)):
+        assert posterior.longer
+        posterior = posterior.longer()
     if posterior.draws is not None:
-        fit.values = measure(fit.sampled, fit.values, known_k, truth)
+        if isinstance(method, Settings) and method.is_audited:
+            fit.problems += tuple(missed_modes(job, fit.sampled.table, known_k))
         fit.problems += tuple(degeneracies(fit.sampled, fit.values))
     if truth is not None:
         fit.values |= truth_values(truth)
+        has_partition = posterior.draws is not None or posterior.labels is not None
+        if has_partition and truth.allocation is not None:
+            fit.values |= agreement(fit.partition(), truth.allocation)
     fit.values |= {"k_known": known_k} if known_k else {"k_max": prior.k_max}
     fit.values["status"] = int(Status.UNRELIABLE if fit.problems else Status.OK)
     fit.values["seconds"] = working_seconds() - started

@@ -1,6 +1,6 @@
 """The result of one fit."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -8,21 +8,27 @@ import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike
 
+from mixstudy.errors import InputError
 from mixstudy.methods.job import Job
 from mixstudy.methods.posterior import Posterior
-from mixstudy.metrics.labels import PARAMETERS, relabel
+from mixstudy.metrics.labels import PARAMETERS, best_allocation, relabel
+from mixstudy.metrics.matching import Groups
+from mixstudy.metrics.partitions import likeliest_partition
 from mixstudy.metrics.predictive import evenly_spaced, log_predictive
 from mixstudy.metrics.sampled import Sampled
+from mixstudy.model.data import pack
 from mixstudy.model.densities import classification, log_likelihoods
 from mixstudy.model.observations import Observations
 from mixstudy.model.prior import Prior
 from mixstudy.model.table import MixtureTable
 from mixstudy.model.truth import Truth
-from mixstudy.numerics.arrays import Floats
+from mixstudy.numerics.arrays import Bools, Floats, Ints
 from mixstudy.variables import VARIABLES
 
 _BAND_DRAWS = 1000
+_NOTABLE_AT_LIMIT = 0.02
 _FAR = 1e30  # ranges from the sample; single precision ends soon after, and every density before
+_CLASSIFIABLE = 1e12
 
 
 def _numbered(dataset: xr.Dataset) -> xr.Dataset:
@@ -50,11 +56,25 @@ class Fit:
     truth: Truth | None
     values: dict[str, float | Floats]  # the cube's variables that apply to this fit
     problems: tuple[str, ...]  # why it is unreliable, in plain words
+    sample: Any = None  # in a study, the simulated sample with its truth
+    _matched: dict[int, MixtureTable] = field(default_factory=dict, init=False)
 
     def __repr__(self) -> str:
         verdict = "unreliable" if self.problems else "ok"
         lines = [f"<Fit of {len(self.observations)} values, k = {self.modal_k}: {verdict}>"]
-        return "\n".join([*lines, *self.problems, *self.observations.notes])
+        return "\n".join([*lines, *self.problems, *self.notes])
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What was assumed about the sample, and whether the prior's limit on k binds."""
+        p_k, k_max = np.asarray(self.values.get("p_k", ())), self.job.stated_prior.k_max
+        if k_max == 1 or len(p_k) < k_max or p_k[k_max - 1] < _NOTABLE_AT_LIMIT:
+            return self.observations.notes
+        at_limit = (
+            f"The largest k allowed, {k_max}, has probability {p_k[k_max - 1]:.2f}; "
+            "k_max (--k-max) raises it."
+        )
+        return (*self.observations.notes, at_limit)
 
     @property
     def observations(self) -> Observations:
@@ -72,7 +92,11 @@ class Fit:
     @property
     def modal_k(self) -> int:
         """The known k, or the likeliest; ties go to the smaller."""
-        return int(self.values.get("k_known") or np.argmax(self.values["p_k"]) + 1)
+        if "k_known" in self.values:
+            return int(self.values["k_known"])
+        if "p_k" not in self.values:  # the method gave a partition alone
+            return int(self.partition().max()) + 1
+        return int(np.argmax(self.values["p_k"])) + 1
 
     @cached_property
     def summary(self) -> xr.Dataset:
@@ -89,10 +113,13 @@ class Fit:
                 padding = 0.0 if variable.zero_padded and name in self.values else np.nan
                 value = np.append(given, [padding] * (sizes[variable.axis] - len(given)))
             variables[name] = (variable.axis or (), value, {"definition": variable.definition})
+        variables |= {
+            name: ((), self.values[name]) for name in self.values if name not in VARIABLES
+        }
         attributes = {
             "n": len(self.observations),
             "resolution": self.observations.resolution,
-            "notes": " ".join(self.observations.notes),
+            "notes": " ".join(self.notes),
             "problems": " ".join(self.problems),
         }
         return _numbered(xr.Dataset(variables, attrs=attributes))
@@ -106,7 +133,11 @@ class Fit:
 
     def _relabelled(self, k: int | None) -> MixtureTable:
         k = k or self.modal_k
-        return relabel(self.sampled.given(k), self.sampled.best(k), *self.job.packed)
+        if k not in self._matched:
+            allocation = best_allocation(self.sampled.best(k), *self.job.packed)
+            groups = Groups.labelled(k, k, allocation, *self.job.packed)
+            self._matched[k] = relabel(self.sampled.given(k), groups, self.job.data)
+        return self._matched[k]
 
     def components(self, k: int | None = None) -> xr.Dataset:
         """The draws with this k, by default the modal one, relabelled to match the best of them."""
@@ -124,17 +155,47 @@ class Fit:
         """The sampled point with this k of highest likelihood."""
         return self._point(self.sampled.best(k or self.modal_k, by_likelihood=True))
 
-    def classify(self, k: int | None = None) -> xr.DataArray:
-        """Each observation's probability of each component, at the components' posterior means."""
-        table = self._relabelled(k)
-        means = MixtureTable(table.k[:1], *(part.mean(axis=1, keepdims=True) for part in table[1:]))
-        probabilities = (("observation", "component"), classification(*self.job.packed, means))
+    def classify(
+        self, k: int | None = None, x: ArrayLike | None = None, plug_in: bool = False
+    ) -> xr.DataArray:
+        """Each observation's probability of each component: the mean over the relabelled draws.
+
+        Args:
+            x: new, exact values to classify in place of the sample.
+            plug_in: take the probabilities at the components' posterior means, as equation 8 of
+                Xue et al. does. The mean of a component that wanders is no place where it has been.
+        """
+        table, (data, lane) = self._relabelled(k), self.job.packed
+        if plug_in:
+            means = (part.mean(axis=1, keepdims=True) for part in table[1:])
+            table = MixtureTable(table.k[:1], *means)
+        if x is not None:
+            points = np.ravel(np.asarray(x, float))
+            if not (len(points) and self._is_near(points, _CLASSIFIABLE).all()):
+                raise InputError("x must hold finite values, within 1e12 ranges of the sample")
+            data, lane = pack(Observations.exact(points), self.job.units)
+        probabilities = (("observation", "component"), classification(data, table)[:, lane].T)
         return _numbered(xr.Dataset({"probability": probabilities}))["probability"]
+
+    @cached_property
+    def _partition(self) -> Ints:
+        own = self.posterior.labels
+        return likeliest_partition(self.sampled) if own is None else own
+
+    def partition(self) -> Ints:
+        """Each observation's likeliest component, from 0 in the order of the means.
+
+        It is over draws with the modal number of filled components, and leaves out empty ones.
+        """
+        return self._partition.copy()
+
+    def _is_near(self, points: Floats, ranges: float) -> Bools:
+        return np.abs(points - self.job.units.center) < ranges * self.job.units.scale
 
     def _density(self, table: MixtureTable, x: ArrayLike) -> Floats:
         points = np.asarray(x, float)
         density = np.where(np.isnan(points), np.nan, 0.0)
-        if (near := np.abs(points - self.job.units.center) < _FAR * self.job.units.scale).any():
+        if (near := self._is_near(points, _FAR)).any():
             density[near] = np.exp(log_predictive(table, self.job.units, points[near]))
         return density
 

@@ -8,6 +8,7 @@ from mixstudy.methods.posterior import Posterior
 from mixstudy.methods.settings import GibbsSettings
 from mixstudy.model.mixture import sort_order
 from mixstudy.moves.chain import Chain
+from mixstudy.moves.explore import explore_if_due
 from mixstudy.moves.gibbs import gibbs_sweep
 from mixstudy.moves.nudge import nudge_if_coarsened
 from mixstudy.moves.split_merge import regroup
@@ -28,6 +29,7 @@ def _advance(period: int, chain: Chain, stretch: Stretch) -> None:
             if history.sweeps == period:
                 history.sweeps = 0
                 regroup(chain)
+            explore_if_due(chain, stretch.atlas)
             nudge_if_coarsened(chain)
             gibbs_sweep(chain)
             history.swaps += sort_order(history.order, mixture.mean, mixture.k)

@@ -2,8 +2,9 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -29,6 +30,7 @@ class Job:
     stated_prior: Prior
     rng: np.random.Generator
     progress: Progress = silent
+    searches: dict[int | None, Any] = field(default_factory=dict)  # for modes, by the known k
 
     @cached_property
     def prior(self) -> Prior:

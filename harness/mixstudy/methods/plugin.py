@@ -13,13 +13,14 @@ from mixstudy.methods.posterior import Draws, Posterior
 from mixstudy.methods.settings import PluginCall
 from mixstudy.model.observations import Observations
 from mixstudy.model.prior import Prior
-from mixstudy.numerics.arrays import Floats
+from mixstudy.numerics.arrays import Floats, Ints
 from mixstudy.schema import unknown_name
+from mixstudy.variables import VARIABLES
 
 _PARAMETERS = ("weight", "mean", "variance")
 _PROBABILITIES = ("p_k", "p_filled")
 _BOUNDS = ("lower", "upper")
-_KEYS = [*_PARAMETERS, *_PROBABILITIES, "problems"]
+_KEYS = [*_PARAMETERS, *_PROBABILITIES, "labels", "extra", "problems"]
 _SUM_TOLERANCE = 1e-5  # single precision passes
 
 
@@ -49,14 +50,14 @@ class Plugin:
         bounds = {bound: getattr(observations, bound).copy() for bound in self._bounds}
         y, resolved = observations.values.copy(), prior.resolve(observations)
         returned = self._function(y, resolved, rng, **bounds, **deepcopy(self._keywords))
-        return check_returned(returned, prior.k_max, self.known_k)
+        return check_returned(returned, prior.k_max, self.known_k, len(observations))
 
 
 def describe(fault: BaseException) -> str:
     return f"{type(fault).__name__}: {fault}"[:1000].removesuffix(": ")
 
 
-def check_returned(returned: Any, k_max: int, known_k: int | None = None) -> Posterior:
+def check_returned(returned: Any, k_max: int, known_k: int | None = None, n: int = 0) -> Posterior:
     """The posterior that a plug-in's return value stands for. Raises ValueError on a fault."""
     if isinstance(returned, np.ndarray | list):
         returned = {"p_k": returned}
@@ -74,11 +75,36 @@ def check_returned(returned: Any, k_max: int, known_k: int | None = None) -> Pos
         if name in given
     }
     draws = _check_draws(given, k_max, known_k) if given.keys() & _PARAMETERS else None
-    if draws is None and "p_k" not in values:
-        raise ValueError("returned neither p_k nor draws of weight, mean and variance")
+    labels = _check_labels(given["labels"], n) if "labels" in given else None
+    if draws is None and labels is None and "p_k" not in values:
+        raise ValueError("returned neither p_k nor draws of weight, mean and variance, nor labels")
+    values |= _check_extra(given.get("extra", {}))
     problems = given.get("problems", ())
     problems = [problems] if isinstance(problems, str) else problems
-    return Posterior(draws, values, tuple(map(str, problems)))
+    return Posterior(draws, values, tuple(map(str, problems)), labels=labels)
+
+
+def _check_labels(given: Any, n: int) -> Ints:
+    """Any whole numbers name the classes. Each -1, a value of no class, stands alone."""
+    labels = _numbers("labels", given)
+    if labels.shape != (n,) or not (np.isfinite(labels) & (labels == np.floor(labels))).all():
+        raise ValueError(f"returned labels that are not {n} whole numbers, one for each value")
+    labels[labels == -1] = max(labels.max(), 0) + 1 + np.arange(np.count_nonzero(labels == -1))
+    return np.asarray(np.unique(labels, return_inverse=True)[1], np.int64)
+
+
+def _check_extra(given: Any) -> dict[str, float]:
+    if not isinstance(given, Mapping):
+        raise ValueError(f"returned extra as {type(given).__name__}, not a dict of numbers")
+    extra = {}
+    for name, value in given.items():
+        if name in VARIABLES:
+            raise ValueError(f"returned an extra named {name!r}, which is a variable of mixstudy's")
+        number = np.asarray(value)
+        if not isinstance(name, str) or number.ndim or number.dtype.kind not in "fiub":
+            raise ValueError(f"returned an extra {name!r} that is not one number under a name")
+        extra[name] = float(number)
+    return extra
 
 
 def _numbers(name: str, given: Any) -> Floats:

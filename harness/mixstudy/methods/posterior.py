@@ -1,5 +1,6 @@
-"""What every sampler, and every plug-in, hands to the metrics."""
+"""What every method, built in or not, hands to the metrics."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -18,10 +19,21 @@ class Draws(NamedTuple):
 @dataclass(frozen=True)
 class Posterior:
     draws: Draws | None = None
-    # Cube variables that the sampler knows better than its draws tell, such as p_k.
+    # Variables that the method knows better than its draws tell, such as p_k.
     values: dict[str, float | Floats] = field(default_factory=dict)
     # Why the fit is unreliable, in plain words; empty if it is not.
     problems: tuple[str, ...] = ()
-    deviance: Floats | None = None  # (chain, draw), if the sampler has it anyway
+    # (chain, draw), if the method has them anyway.
+    deviance: Floats | None = None
+    filled: Ints | None = None
+    # For draws that are no Markov chains: the batch of each, from 0. Batches are independent.
+    batch: Ints | None = None
     # Further points that may be the mode or the approximate MLE.
     candidates: Draws | None = None
+    labels: Ints | None = None  # the method's own partition of the sample
+    # Works on, for a better posterior. It is called while the diagnostics ask for one.
+    longer: Callable[[], "Posterior"] | None = None
+
+    @property
+    def is_point(self) -> bool:
+        return self.draws is not None and self.draws.k.size == 1

@@ -9,6 +9,7 @@ from mixstudy.methods.settings import RjmcmcSettings
 from mixstudy.moves import richardson_green
 from mixstudy.moves.birth_death import birth_or_death
 from mixstudy.moves.chain import Chain
+from mixstudy.moves.explore import explore_if_due
 from mixstudy.moves.gibbs import gibbs_sweep
 from mixstudy.moves.nudge import nudge_if_coarsened
 from mixstudy.moves.split_merge import split_or_merge
@@ -23,6 +24,7 @@ def _advance(splits: int, births: int, chain: Chain, stretch: Stretch) -> None:
                 split_or_merge(chain)
             for _ in range(births):
                 birth_or_death(chain)
+            explore_if_due(chain, stretch.atlas)
             nudge_if_coarsened(chain)
             gibbs_sweep(chain)
         record(chain, stretch.trace, draw)

@@ -34,6 +34,11 @@ class Settings(Table):
         k: int | None = getattr(self, "k", None)
         return k
 
+    @property
+    def is_audited(self) -> bool:
+        """Whether its draws are checked against the modes that the search finds."""
+        return True
+
     def check(self, n: int, prior: Prior, coarsened: bool) -> None:
         """Raise ValueError if these settings cannot fit n values, rounded or censored if so."""
 
@@ -45,6 +50,15 @@ class ChainSettings(Settings):
     burn: Annotated[Whole, Field(ge=0)] | None = None
     sweeps: Count | None = None
     thin: Count | None = None
+
+    @property
+    def explores(self) -> bool:
+        """Whether the chains start at the modes that the search finds, and step between them."""
+        return True
+
+    @property
+    def is_audited(self) -> bool:
+        return not self.explores
 
     def check(self, n: int, prior: Prior, coarsened: bool) -> None:
         if self.thin is None:
@@ -59,22 +73,30 @@ class GibbsSettings(ChainSettings):
     module = "mixstudy.methods.gibbs"
     usual_sweeps = 25_000
     needs_k = True
-    version = 1
+    version = 2
 
     sampler: Literal["gibbs"] = "gibbs"
     k: KnownK | None = None
     regroup: bool = True
 
+    @property
+    def explores(self) -> bool:
+        return self.regroup
+
 
 class RjmcmcSettings(ChainSettings):
     module = "mixstudy.methods.rjmcmc"
     usual_sweeps = 50_000
-    version = 1
+    version = 2
 
     sampler: Literal["rjmcmc"] = "rjmcmc"
     moves: Annotated[Literal["tuned", "richardson-green"], BeforeValidator(fold_keyword)] = "tuned"
     splits: Tries | None = None  # tries of split or merge in each sweep
     births: Tries = 1  # tries of birth or death
+
+    @property
+    def explores(self) -> bool:
+        return self.moves == "tuned"
 
     @model_validator(mode="after")
     def _needs_a_jump(self) -> Self:
@@ -86,14 +108,19 @@ class RjmcmcSettings(ChainSettings):
 class TelescopingSettings(ChainSettings):
     module = "mixstudy.methods.telescoping"
     usual_sweeps = 200_000
-    version = 1
+    version = 2
 
     sampler: Literal["telescoping"] = "telescoping"
+    leaps: bool = True
+
+    @property
+    def explores(self) -> bool:
+        return self.leaps
 
 
 class FuWangSettings(Settings):
     module = "mixstudy.methods.fu_wang"
-    version = 1
+    version = 2
 
     sampler: Literal["fu-wang"] = "fu-wang"
     k: KnownK | None = None  # None is unknown k, in a study too

@@ -1,4 +1,4 @@
-"""Good, dispersed starting points, from the sample alone."""
+"""Good, dispersed starting points, for chains that take none from the search for modes."""
 
 import math
 from collections.abc import Callable

@@ -12,6 +12,7 @@ from mixstudy.model.likelihood import evaluate
 from mixstudy.model.mixture import copy_component
 from mixstudy.moves.allocate import allocate
 from mixstudy.moves.chain import Chain
+from mixstudy.moves.explore import explore_if_due
 from mixstudy.moves.gibbs import update_parameters
 from mixstudy.moves.nudge import nudge_if_coarsened
 from mixstudy.numerics.arrays import Floats
@@ -48,6 +49,7 @@ def _update_k(chain: Chain, cumulative: Floats) -> None:
 def _advance(cumulative: Floats, chain: Chain, stretch: Stretch) -> None:
     for draw in range(stretch.first, stretch.stop):
         for _ in range(stretch.thin):
+            explore_if_due(chain, stretch.atlas)
             nudge_if_coarsened(chain)
             allocate(chain.data, chain.mixture, chain.rows, chain.allocation, chain.random)
             _move_filled_first(chain)

@@ -4,11 +4,11 @@ import math
 
 import numpy as np
 
-from mixstudy.metrics.scan import Groups, Scan, scan
+from mixstudy.metrics.matching import Groups
+from mixstudy.metrics.scan import Scan, scan
 from mixstudy.model.data import Data
 from mixstudy.model.densities import classification
 from mixstudy.model.table import MixtureTable
-from mixstudy.model.truth import Truth
 from mixstudy.numerics.arrays import Floats, Ints
 
 PARAMETERS = ("weight", "mean", "variance")
@@ -21,54 +21,57 @@ def in_order_of_means(table: MixtureTable) -> MixtureTable:
     return MixtureTable(table.k, *parts)
 
 
-def _present(allocation: Ints, means: Floats) -> Ints:
-    """The components that hold an observation, in the order of their means."""
-    order = np.argsort(means, kind="stable")
-    return order[np.bincount(allocation, minlength=len(means))[order] > 0]
-
-
-def filled_groups(allocation: Ints, means: Floats, data: Data, lane: Ints) -> Groups:
-    present = _present(allocation, means)
-    rank = np.zeros(len(means), np.int64)
-    rank[present] = np.arange(len(present))
-    return Groups.of(len(means), len(present), rank[allocation], data, lane)
-
-
 def best_allocation(best: MixtureTable, data: Data, lane: Ints) -> Ints:
-    return np.asarray(classification(data, lane, best).argmax(axis=1))
+    return np.asarray(classification(data, best).argmax(axis=0)[lane])
 
 
-def switching(scanned: Scan, means: Floats) -> dict[str, float]:
-    draws = len(scanned.matches)
-    has_order = len(set(means)) == len(means)
-    rate = scanned.switched / draws if draws and has_order else math.nan
-    return {"label_switch_rate": rate, "label_switch_draws": draws}
+class Reference:
+    """The components that draws with this k are matched to: those that hold an observation."""
+
+    def __init__(self, k: int, allocation: Ints, means: Floats | None) -> None:
+        self.k, self._allocation = k, allocation
+        self._has_order = means is not None and len(set(means)) == k
+        order = np.arange(k) if means is None else np.argsort(means, kind="stable")
+        self._present = order[np.bincount(allocation[allocation >= 0], minlength=k)[order] > 0]
+
+    def groups(self, data: Data, lane: Ints) -> Groups:
+        rank = np.full(self.k + 1, -1)  # the last serves the label -1
+        rank[self._present] = np.arange(len(self._present))
+        return Groups.labelled(self.k, len(self._present), rank[self._allocation], data, lane)
+
+    def switching(self, table: MixtureTable, scanned: Scan) -> dict[str, float]:
+        draws, tally = int(np.count_nonzero(table.k == self.k)), scanned.tally
+        counted = draws or math.nan
+        ordered = counted if self._has_order else math.nan
+        return {
+            "label_switch_draws": draws,
+            "label_switch_rate": tally.switched / ordered,
+            "label_lost_rate": tally.lost / counted,
+            "label_cross_rate": tally.crossed / ordered,
+        }
+
+    def estimates(self, table: MixtureTable, scanned: Scan, intervals: bool) -> dict[str, Floats]:
+        if not len(index := np.flatnonzero(table.k == self.k)):
+            return {}
+        levels = {"": 0.5} | ({"_lower": 0.025, "_upper": 0.975} if intervals else {})
+        estimates = {}
+        for name, draws in zip(PARAMETERS, _matched(table, scanned, index), strict=True):
+            quantiles = np.full((len(levels), self.k), np.nan)
+            # Sorting first is several times faster than the selection that np.quantile does.
+            quantiles[:, self._present] = np.quantile(np.sort(draws), [*levels.values()], axis=1)
+            for suffix, quantile in zip(levels, quantiles, strict=True):
+                estimates[f"component_{name}{suffix}"] = quantile
+        return estimates
 
 
-def _matched(table: MixtureTable, k: int, scanned: Scan) -> list[Floats]:
-    """Weights, means and variances as (group, draw with this k)."""
-    return [part[scanned.matches.T, np.flatnonzero(table.k == k)] for part in table[1:]]
+def _matched(table: MixtureTable, scanned: Scan, index: Ints) -> list[Floats]:
+    """Weights, means and variances of these draws, as (group, draw)."""
+    return [part[scanned.matches[index].T, index] for part in table[1:]]
 
 
-def component_estimates(table: MixtureTable, scanned: Scan, truth: Truth) -> dict[str, Floats]:
-    if not len(scanned.matches):
-        return {}
-    k, estimates = len(truth.means), {}
-    for name, draws in zip(PARAMETERS, _matched(table, k, scanned), strict=True):
-        quantiles = np.full((3, k), np.nan)
-        # Sorting first is several times faster than the selection that np.quantile does.
-        quantiles[:, _present(truth.allocation, truth.means)] = np.quantile(
-            np.sort(draws), (0.5, 0.025, 0.975), axis=1
-        )
-        for suffix, quantile in zip(("", "_lower", "_upper"), quantiles, strict=True):
-            estimates[f"component_{name}{suffix}"] = quantile
-    return estimates
-
-
-def relabel(table: MixtureTable, best: MixtureTable, data: Data, lane: Ints) -> MixtureTable:
-    """Draws with the k of `best`, matched to it, then ordered by posterior median of mean."""
-    k = int(best.k[0])
-    groups = Groups.of(k, k, best_allocation(best, data, lane), data, lane)
-    parts = _matched(table, k, scan(data, table, groups))
+def relabel(table: MixtureTable, groups: Groups, data: Data) -> MixtureTable:
+    """The components that match the groups, ordered by the posterior median of their means."""
+    parts = _matched(table, scan(data, table, groups), np.arange(len(table.k)))
     order = np.argsort(np.median(parts[1], axis=1))
-    return MixtureTable(table.k, *(part[order] for part in parts))
+    ordered = (np.ascontiguousarray(part[order]) for part in parts)
+    return MixtureTable(np.full_like(table.k, len(order)), *ordered)

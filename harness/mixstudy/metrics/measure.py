@@ -3,72 +3,68 @@
 import numpy as np
 
 from mixstudy.methods.convergence import frequencies
-from mixstudy.metrics import labels
 from mixstudy.metrics.criteria import criteria
-from mixstudy.metrics.filled import filled_posterior
+from mixstudy.metrics.labels import Reference, best_allocation
+from mixstudy.metrics.matching import NO_GROUPS
 from mixstudy.metrics.predictive import density_errors
-from mixstudy.metrics.sampled import Sampled
+from mixstudy.metrics.sampled import Sampled, Values
 from mixstudy.metrics.scan import scan
 from mixstudy.model.truth import Truth
-from mixstudy.numerics.arrays import Floats
-
-Values = dict[str, float | Floats]
-# Of the squared range. Densities lose their precision not far below it.
-_COLLAPSED_VARIANCE = 1e-22
-_NEGLIGIBLE = 0.01
 
 
 def truth_values(truth: Truth) -> Values:
-    return {
-        "k_true": len(truth.means),
-        "filled_true": int(np.count_nonzero(np.bincount(truth.allocation))),
+    labels = truth.allocation
+    given = {
+        "k_true": truth.k,
+        "filled_true": None if labels is None else len(np.unique(labels[labels >= 0])),
         "true_weight": truth.weights,
         "true_mean": truth.means,
         "true_variance": truth.variances,
     }
+    return {name: value for name, value in given.items() if value is not None}
 
 
-def measure(sampled: Sampled, given: Values, known_k: int | None, truth: Truth | None) -> Values:
-    """What the draws tell, beside what the sampler has `given`."""
-    job, table, values = sampled.job, sampled.table, dict(given)
-    data, lane = job.packed
-    if not known_k and "p_k" not in values:
-        values["p_k"] = frequencies(table.k, job.prior.k_max)
-    if "p_filled" not in values:
-        values["p_filled"] = filled_posterior(job, sampled.unlabelled, known_k or job.prior.k_max)
-    if truth is None:
-        best = sampled.best(int(np.bincount(table.k).argmax()))
-        allocation, means = labels.best_allocation(best, data, lane), best.mean[:, 0]
-    else:
-        allocation, means = truth.allocation, truth.means
-    scanned = scan(data, table, labels.filled_groups(allocation, means, data, lane))
-    values |= criteria(sampled.deviance, scanned, data) | labels.switching(scanned, means)
-    if truth is not None:
-        values |= labels.component_estimates(table, scanned, truth)
-        values |= density_errors(table, job.units, truth)
+def count_posteriors(sampled: Sampled, known_k: int | None) -> Values:
+    """p(k) and p(filled), each with its error, unless the method gives it."""
+    given, largest = sampled.posterior.values, known_k or sampled.job.prior.k_max
+    values: Values = {}
+    if not known_k and "p_k" not in given:
+        values["p_k"], values["p_k_se"] = frequencies(sampled.table.k, sampled.batch, largest)
+    if sampled.posterior.is_point:
+        return {"p_k": values["p_k"]} if values else {}
+    if "p_filled" not in given:
+        both = frequencies(sampled.filled, sampled.batch, largest)
+        values["p_filled"], values["p_filled_se"] = both
     return values
 
 
-def degeneracies(sampled: Sampled, values: Values) -> list[str]:
-    """Ways in which the model itself leaves DIC and WAIC without meaning."""
-    job = sampled.job
-    if (
-        np.fmin.reduce(sampled.table.variance, axis=None)
-        <= _COLLAPSED_VARIANCE * job.units.scale**2
-    ):
-        return [
-            "A component shrank to a point, so the deviance means nothing. If values repeat, the "
-            "posterior is improper: give their resolution."
-        ]
-    # With every value alone nothing holds the rate up, and the mean density is infinite.
-    rate, all_alone = (
-        job.prior.precision_rate,
-        np.asarray(values["p_filled"])[job.data.n - 1 :].sum(),
-    )
-    is_unbounded = not isinstance(rate, float) and rate.shape <= 0.5 and job.data.exact_blocks > 0
-    if is_unbounded and all_alone > _NEGLIGIBLE:
-        return [
-            "Every value can have a component to itself, so DIC and WAIC have no finite limit. "
-            "Keep k below the number of values."
-        ]
-    return []
+def _reference(sampled: Sampled, truth: Truth | None) -> Reference | None:
+    if truth is None:
+        best = sampled.best(sampled.modal_k)
+        return Reference(
+            sampled.modal_k, best_allocation(best, *sampled.job.packed), best.mean[:, 0]
+        )
+    if truth.k is None or truth.allocation is None or truth.allocation.max() < 0:
+        return None
+    return Reference(truth.k, truth.allocation, truth.means)
+
+
+def scanned_values(sampled: Sampled, truth: Truth | None) -> Values:
+    """All that takes a pass over the draws and the sample."""
+    job, table, is_point = sampled.job, sampled.table, sampled.posterior.is_point
+    reference = _reference(sampled, truth)
+    groups = reference.groups(*job.packed) if reference else NO_GROUPS
+    scanned = scan(job.data, table, groups, sampled.batch)
+    values: Values = {
+        "mean_deviance": float(sampled.deviance.mean()),
+        "point_estimate": is_point * 1,
+    }
+    if not is_point:
+        values |= criteria(sampled.deviance, sampled.batch, scanned)
+    if reference and not is_point:
+        values |= reference.switching(table, scanned)
+    if reference and truth is not None:
+        values |= reference.estimates(table, scanned, intervals=not is_point)
+    if truth is not None:
+        values |= density_errors(table, job, truth)
+    return values

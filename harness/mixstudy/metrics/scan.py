@@ -6,57 +6,39 @@ from typing import Annotated, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from mixstudy.metrics.assignment import Assignment, maximize
-from mixstudy.model.data import Data
+from mixstudy.metrics.assignment import Assignment
+from mixstudy.metrics.matching import NO_GROUPS, Groups, Scores, match
+from mixstudy.model.data import COUNT, Data
 from mixstudy.model.likelihood import evaluate, new_rows, sum_rows
 from mixstudy.model.mixture import CAPACITY, Mixture, sort_order
 from mixstudy.model.table import MixtureTable, read_component
 from mixstudy.numerics.arrays import LANES, Floats, Ints, Record, Singles, aligned_zeros
 from mixstudy.numerics.functions import LN2, exp2, log2
 from mixstudy.numerics.jit import inline, kernel, routine
-from mixstudy.numerics.lanes import (
-    absolute,
-    fma,
-    lane_sum,
-    load,
-    maximum,
-    singles,
-    store,
-    where,
-    widen,
-)
+from mixstudy.numerics.lanes import absolute, fma, load, maximum, store, where, widen
 
+LOST_SHARE = 0.05
 # For each lane, in log2: the density under the first draw, and the highest so far.
 _FIRST, _HIGHEST = range(2)
 # Sums over draws: of density / highest, of log2(density / first), and of that log's square.
 _DENSITY, _LOG, _SQUARE = range(3)
-_TINY_SCORE, _LEAST_SCORE = 1e-9, 1e-45
 
 
-class Groups(NamedTuple):
-    """Groups of observations, in the order of their means, to match to draws with this k."""
+class Tally(Record):
+    """Counts of the matched draws."""
 
-    k: int
-    members: Singles  # (group, block, lane): how many of the lane's observations are in the group
-    spans: Ints  # (group, 2): the blocks that hold any
-
-    @classmethod
-    def of(cls, k: int, count: int, group: Ints, data: Data, lane: Ints) -> "Groups":
-        members = aligned_zeros((count, *data.fields.shape[1:]), np.float32)
-        places = np.bincount(group * members[:1].size + lane, minlength=members.size)
-        members[:] = places.reshape(members.shape)
-        used = members.max(axis=2) > 0
-        spans = np.stack([used.argmax(axis=1), used.shape[1] - used[:, ::-1].argmax(axis=1)], 1)
-        return cls(k, members, np.ascontiguousarray(spans))
+    switched: int  # whose matches' means are out of order
+    lost: int  # in which a group's match holds under LOST_SHARE of it
+    crossed: int  # whose matches that are not lost are out of order
 
 
 class Scan(NamedTuple):
-    """Densities are in standard units, for each lane, over all draws."""
-
-    log_mean_density: Floats
-    log_density_variance: Floats
-    matches: NDArray[np.int8]  # (draw with the groups' k, group): the component matched to it
-    switched: int  # draws whose matched means are out of order
+    log_mean_density: Floats  # of each lane over all draws, in standard units
+    # Over the draws up to the end of each batch, and summed over the observations:
+    log_predictive: Floats  # the log mean density, in the data's units
+    penalty: Floats  # the variance of the log density
+    matches: NDArray[np.int8]  # (draw, group): the component matched to it, where k allows
+    tally: Tally
 
 
 class _Ordering(Record):
@@ -67,25 +49,27 @@ class _Ordering(Record):
 class _Work(NamedTuple):
     mixture: Mixture
     ordering: _Ordering
+    scores: Scores
     assignment: Assignment
     rows: Singles
     levels: Singles
     sums: Floats
 
 
-def scan(data: Data, table: MixtureTable, groups: Groups | None = None) -> Scan:
-    groups = groups or Groups(0, np.zeros((0, 0, LANES), np.float32), np.zeros((0, 2), np.int64))
-    shape = data.fields.shape[1:]
-    rows = new_rows(data, len(table.weight))
+def scan(
+    data: Data, table: MixtureTable, groups: Groups = NO_GROUPS, batch: Ints | None = None
+) -> Scan:
+    shape, draws = data.fields.shape[1:], len(table.k)
+    batch = np.zeros(draws, np.int64) if batch is None else batch
+    ends = np.cumsum(np.bincount(batch))
     levels, sums = aligned_zeros((2, *shape), np.float32), aligned_zeros((3, *shape), float)
-    work = _Work(Mixture.zeros(), _Ordering.zeros(), Assignment.zeros(), rows, levels, sums)
-    matches = np.zeros((np.count_nonzero(table.k == groups.k), len(groups.spans)), np.int8)
-    switched = _scan(data, table, groups, work, matches)
-    draws = len(table.k)
-    density, log, square = sums.reshape(3, -1)
-    log_mean = levels[_HIGHEST].ravel().astype(float) * LN2 + np.log(density / draws)
-    variance = (square - log * log / draws) / max(draws - 1, 1) * LN2**2
-    return Scan(log_mean, variance, matches, switched)
+    records = Mixture.zeros(), _Ordering.zeros(), Scores.zeros(), Assignment.zeros()
+    work = _Work(*records, new_rows(data, len(table.weight)), levels, sums)
+    matches = np.zeros((draws, len(groups.sizes)), np.int8)
+    totals = np.zeros(len(ends)), np.zeros(len(ends))
+    scanned = Scan(np.zeros(levels[0].size), *totals, matches, Tally.zeros())
+    _scan(data, table, groups, np.argsort(batch, kind="stable"), ends, work, scanned)
+    return scanned
 
 
 @inline
@@ -102,12 +86,13 @@ def _read_sorted(work: _Work, table: MixtureTable, draw: int, data: Data) -> Non
 
 @inline
 def _add_densities(work: _Work, is_first: bool) -> None:
-    """Also replaces the row of offsets with 1 / (sum of the rows)."""
+    """Also fills the last two rows as `match` needs them."""
     rows, levels, sums = work.rows, work.levels, work.sums
     for block in range(rows.shape[1]):
         total = sum_rows(rows, block, work.mixture.k)
         level = load(rows, (len(rows) - 1, block)) + log2(total)
-        store(rows, (len(rows) - 1, block), 1.0 / total)
+        store(rows, (len(rows) - 2, block), 1.0 / total)
+        store(rows, (len(rows) - 1, block), level)
         if is_first:
             store(levels, (_FIRST, block), level)
             store(levels, (_HIGHEST, block), level)
@@ -123,49 +108,68 @@ def _add_densities(work: _Work, is_first: bool) -> None:
 
 
 @inline
-def _keep_visible(score: float) -> float:
-    """Raise tiny scores, in order, to where adding them to large ones does not round them away."""
-    score = max(score, _LEAST_SCORE)  # a group with no members scores 0
-    return score if score > _TINY_SCORE else _TINY_SCORE * (1 + math.log(score / _TINY_SCORE) / 200)
+def _note_match(work: _Work, groups: Groups, draw: int, scanned: Scan) -> None:
+    last = last_held = -1
+    is_switched = is_lost = is_crossed = False
+    for group in range(len(groups.sizes)):
+        rank = work.assignment.column_of[group]
+        scanned.matches[draw, group] = work.ordering.order[rank]
+        is_switched, last = is_switched or rank < last, rank
+        if work.scores.summed[group, rank] < LOST_SHARE * groups.sizes[group]:
+            is_lost = True
+        else:
+            is_crossed, last_held = is_crossed or rank < last_held, rank
+    scanned.tally.switched += is_switched
+    scanned.tally.lost += is_lost
+    scanned.tally.crossed += is_crossed
 
 
 @inline
-def _match(work: _Work, groups: Groups) -> None:
-    """Score each pairing by the group's summed classification probabilities."""
-    rows, k = work.rows, work.mixture.k
-    for group in range(len(groups.spans)):
-        for j in range(k):
-            score = singles(0.0)
-            for block in range(groups.spans[group, 0], groups.spans[group, 1]):
-                share = load(groups.members, (group, block)) * load(rows, (len(rows) - 1, block))
-                score = fma(share, load(rows, (j, block)), score)
-            work.assignment.score[group, j] = _keep_visible(lane_sum(score))
-    maximize(work.assignment, len(groups.spans), k)
+def _close_batch(data: Data, work: _Work, batch: int, draws: int, scanned: Scan) -> None:
+    log_predictive, penalty, sums = -data.log_scale, 0.0, work.sums
+    for block in range(sums.shape[1]):
+        for lane in range(LANES):
+            count, log = data.fields[COUNT, block, lane], sums[_LOG, block, lane]
+            log_mean = math.log(sums[_DENSITY, block, lane] / draws)
+            log_mean += float(work.levels[_HIGHEST, block, lane]) * LN2
+            scanned.log_mean_density[block * LANES + lane] = log_mean
+            log_predictive += count * log_mean
+            penalty += count * (sums[_SQUARE, block, lane] - log * log / draws)
+    scanned.log_predictive[batch] = log_predictive
+    scanned.penalty[batch] = penalty / max(draws - 1, 1) * LN2**2
 
 
 @routine
 def _scan_draws(
-    data: Data, table: MixtureTable, groups: Groups, work: _Work, matches: NDArray[np.int8]
-) -> int:
-    matched = switched = 0
-    for draw in range(len(table.k)):
-        _read_sorted(work, table, draw, data)
-        evaluate(data, work.mixture, work.rows)
-        _add_densities(work, draw == 0)
-        if table.k[draw] != groups.k:
-            continue
-        _match(work, groups)
-        ranks, out_of_order = work.assignment.column_of, False
-        for group in range(len(groups.spans)):
-            matches[matched, group] = work.ordering.order[ranks[group]]
-            out_of_order |= group > 0 and ranks[group] < ranks[group - 1]
-        matched += 1
-        switched += out_of_order
-    return switched
+    data: Data,
+    table: MixtureTable,
+    groups: Groups,
+    order: Ints,
+    ends: Ints,
+    work: _Work,
+    scanned: Scan,
+) -> None:
+    for batch in range(len(ends)):
+        for position in range(ends[batch - 1] if batch else 0, ends[batch]):
+            draw = order[position]
+            _read_sorted(work, table, draw, data)
+            evaluate(data, work.mixture, work.rows)
+            _add_densities(work, position == 0)
+            if groups.least_k <= table.k[draw] <= groups.most_k:
+                match(data, work.mixture, work.rows, groups, work.scores, work.assignment)
+                _note_match(work, groups, draw, scanned)
+        if ends[batch]:
+            _close_batch(data, work, batch, ends[batch], scanned)
 
 
 @kernel
 def _scan(
-    data: Data, table: MixtureTable, groups: Groups, work: _Work, matches: NDArray[np.int8]
-) -> int:
-    return _scan_draws(data, table, groups, work, matches)
+    data: Data,
+    table: MixtureTable,
+    groups: Groups,
+    order: Ints,
+    ends: Ints,
+    work: _Work,
+    scanned: Scan,
+) -> None:
+    _scan_draws(data, table, groups, order, ends, work, scanned)

@@ -5,12 +5,13 @@ import math
 import numpy as np
 
 from mixstudy.model.data import Data
-from mixstudy.model.likelihood import evaluate, log_likelihood, new_rows
+from mixstudy.model.likelihood import evaluate, log_likelihood, new_rows, sum_rows
 from mixstudy.model.mixture import Mixture
 from mixstudy.model.standard_prior import StandardPrior, log_prior, variance_count
 from mixstudy.model.table import MixtureTable, read_mixture
-from mixstudy.numerics.arrays import Floats, Ints, Singles
+from mixstudy.numerics.arrays import Floats, Singles
 from mixstudy.numerics.jit import kernel
+from mixstudy.numerics.lanes import fma, load, store, widen
 
 
 def log_likelihoods(data: Data, table: MixtureTable) -> Floats:
@@ -22,12 +23,26 @@ def log_priors(data: Data, table: MixtureTable, prior: StandardPrior) -> Floats:
     return _log_priors(data, table, Mixture.zeros(), prior)
 
 
-def classification(data: Data, lane: Ints, single: MixtureTable) -> Floats:
-    """(observation, component) probabilities under a table of one mixture."""
-    rows = new_rows(data, len(single.weight))
-    _log_likelihoods(data, single, Mixture.zeros(), rows)
-    terms = rows.reshape(len(rows), -1)[: single.k[0], lane].T.astype(float)
-    return np.asarray(terms / terms.sum(axis=1, keepdims=True))
+def classification(data: Data, table: MixtureTable) -> Floats:
+    """(component, lane): the mean over mixtures of one k of each lane's probabilities."""
+    rows = new_rows(data, len(table.weight))
+    totals = np.zeros((table.k[0], *rows.shape[1:]))
+    _add_probabilities(data, table, Mixture.zeros(), rows, totals)
+    return np.asarray((totals / totals.sum(axis=0)).reshape(len(totals), -1))
+
+
+@kernel
+def _add_probabilities(
+    data: Data, table: MixtureTable, mixture: Mixture, rows: Singles, totals: Floats
+) -> None:
+    for row in range(len(table.k)):
+        read_mixture(mixture, table, row, data.units)
+        evaluate(data, mixture, rows)
+        for block in range(rows.shape[1]):
+            scale = widen(1.0 / sum_rows(rows, block, mixture.k))
+            for j in range(mixture.k):
+                term = widen(load(rows, (j, block)))
+                store(totals, (j, block), fma(term, scale, load(totals, (j, block))))
 
 
 @kernel

@@ -68,8 +68,8 @@ def _log2_wide(center: Lanes, width: Lanes, side: Lanes, mixture: Mixture, j: in
     _, near, reach = reflect(center, width, side)
     per_width = log2(where(absolute(side) > 0.0, mixture.inverse_sd[j], width))
     level = mixture.log2_peak[j] - intervals.LOG2_NORMAL_CONSTANT
-    log2_term: Lanes = intervals.log2_probability(near, reach) - per_width + level
-    return log2_term
+    term: Lanes = intervals.log2_probability(near, reach) - per_width + level
+    return term
 
 
 @inline
@@ -79,10 +79,8 @@ def _log2_interval(data: Data, block: int, mixture: Mixture, j: int) -> Lanes:
     width = load(data.fields, (WIDTH, block)) * mixture.inverse_sd[j]
     if not any_lane(absolute(side) < 1.0):  # all are censored
         level = mixture.log2_peak[j] - intervals.LOG2_NORMAL_CONSTANT
-        log2_term: Lanes = (
-            intervals.log2_scaled_tail(center * side, 1 / mixture.inverse_sd[j]) + level
-        )
-        return log2_term
+        term: Lanes = intervals.log2_scaled_tail(center * side, 1 / mixture.inverse_sd[j]) + level
+        return term
     narrow = _log2_point(data, block, mixture, j) + intervals.log2_flatness(center, width)
     is_wide = (absolute(side) > 0.0) | (intervals.wideness(center, width) > 1.0)
     if not any_lane(is_wide):
@@ -91,7 +89,7 @@ def _log2_interval(data: Data, block: int, mixture: Mixture, j: int) -> Lanes:
 
 
 @inline
-def _log2_term(data: Data, block: int, mixture: Mixture, j: int, is_exact: bool) -> Lanes:
+def log2_term(data: Data, block: int, mixture: Mixture, j: int, is_exact: bool) -> Lanes:
     if is_exact:
         return _log2_point(data, block, mixture, j)
     return _log2_interval(data, block, mixture, j)
@@ -103,7 +101,7 @@ def _fill_block(
 ) -> tuple[Lanes, Lanes]:
     offset = singles(_LOWEST_OFFSET)
     for j in range(mixture.k):
-        term = _log2_term(data, block, mixture, j, is_exact)
+        term = log2_term(data, block, mixture, j, is_exact)
         store(rows, (j, block), term)
         offset = maximum(term, offset)
     store(rows, (len(rows) - 1, block), offset)
@@ -158,7 +156,7 @@ def _proposed_total(
         total = fma(load(rows, (j, block)), mixture.kept[j], total)
     offset = load(rows, (len(rows) - 1, block))
     for j in range(mixture.k, mixture.k + mixture.added):
-        term = exp2(minimum(_log2_term(data, block, mixture, j, is_exact) - offset, 120.0))
+        term = exp2(minimum(log2_term(data, block, mixture, j, is_exact) - offset, 120.0))
         store(rows, (j, block), term)
         total += term
     return total

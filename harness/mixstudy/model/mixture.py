@@ -1,7 +1,7 @@
 """One mixture in standard units, as the kernels hold it."""
 
 import math
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
@@ -17,6 +17,12 @@ CAPACITY = MAX_K + SPARE
 # Draws are held within what float32 densities can follow.
 SMALLEST_WEIGHT = 1e-150
 SMALLEST_VARIANCE, LARGEST_VARIANCE = 1e-28, 1e60
+
+
+class Component(NamedTuple):
+    weight: float
+    mean: float
+    variance: float
 
 
 class Mixture(Record):

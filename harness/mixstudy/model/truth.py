@@ -6,10 +6,18 @@ from dataclasses import dataclass
 from mixstudy.numerics.arrays import Floats, Ints
 
 
-@dataclass(frozen=True)
+@dataclass
 class Truth:
-    weights: Floats
-    means: Floats
-    variances: Floats
-    allocation: Ints  # the component, from 0, of each observation
-    density: Callable[[Floats], Floats]  # of the whole mixture, before rounding or censoring
+    """Any part may be unknown. The measures that need it are then left out."""
+
+    weights: Floats | None = None
+    means: Floats | None = None
+    variances: Floats | None = None
+    allocation: Ints | None = None  # each observation's component, from 0; -1 for none
+    density: Callable[[Floats], Floats] | None = None  # before rounding or censoring
+    k: int | None = None
+
+    def __post_init__(self) -> None:
+        for part in (self.weights, self.means, self.variances):
+            if self.k is None and part is not None:
+                self.k = len(part)

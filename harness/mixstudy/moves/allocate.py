@@ -86,23 +86,32 @@ def _allocate_intervals(
             _add_moments(allocation, j, is_member, z)
 
 
-@routine
-def allocate(
-    data: Data, mixture: Mixture, rows: Singles, allocation: Allocation, random: Random
-) -> None:
-    """P(z_i = j) is proportional to rows[j, i]. Overwrites `allocation` with the sums."""
-    moments = allocation.lane_moments
-    for j in range(mixture.k):
+@inline
+def clear_moments(allocation: Allocation, k: int) -> None:
+    for j in range(k):
         for moment in range(MOMENTS):
-            store(moments, (j, moment), singles(0.0))
-    for block in range(data.exact_blocks):
-        _allocate_points(data, block, mixture, rows, allocation, random)
-    for block in range(data.exact_blocks, rows.shape[1]):
-        _allocate_intervals(data, block, mixture, rows, allocation, random)
-    allocation.filled = 0
+            store(allocation.lane_moments, (j, moment), singles(0.0))
+
+
+@inline
+def total_moments(allocation: Allocation, mixture: Mixture) -> None:
+    moments, allocation.filled = allocation.lane_moments, 0
     for j in range(mixture.k):
         sd = mixture.variance[j] * mixture.inverse_sd[j]
         allocation.count[j] = lane_sum(load(moments, (j, 0)))
         allocation.deviation[j] = lane_sum(load(moments, (j, 1))) * sd
         allocation.square[j] = lane_sum(load(moments, (j, 2))) * sd * sd
         allocation.filled += allocation.count[j] > 0
+
+
+@routine
+def allocate(
+    data: Data, mixture: Mixture, rows: Singles, allocation: Allocation, random: Random
+) -> None:
+    """P(z_i = j) is proportional to rows[j, i]. Overwrites `allocation` with the sums."""
+    clear_moments(allocation, mixture.k)
+    for block in range(data.exact_blocks):
+        _allocate_points(data, block, mixture, rows, allocation, random)
+    for block in range(data.exact_blocks, rows.shape[1]):
+        _allocate_intervals(data, block, mixture, rows, allocation, random)
+    total_moments(allocation, mixture)

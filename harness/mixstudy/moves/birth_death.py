@@ -2,17 +2,12 @@
 
 import math
 
-from mixstudy.model.mixture import SMALLEST_WEIGHT, bounded
-from mixstudy.model.standard_prior import StandardPrior
+from mixstudy.model.mixture import Component, Mixture
 from mixstudy.moves.chain import BIRTH, DEATH, Chain
-from mixstudy.moves.jump import Component, add, begin, count_try, judge, remove
+from mixstudy.moves.jump import add, begin, count_try, judge, remove
+from mixstudy.moves.newborn import NEWBORN_COUNT, draw_newborn, log_newborn_density
 from mixstudy.numerics.jit import inline, routine
-from mixstudy.numerics.variates import gamma, normal, uniform
-
-# The share of births placed within the sample's range; the rest follow the prior.
-_IN_RANGE = 0.8
-# A newborn is most often accepted with the weight of about this many observations.
-_NEWBORN_COUNT = 2.5
+from mixstudy.numerics.variates import uniform
 
 
 @inline
@@ -22,123 +17,57 @@ def log_jacobian(share: float, k: int) -> float:
 
 
 @inline
-def _precision_rate(chain: Chain) -> float:
-    """The precision rate's mean, given the components that both sides of the jump have."""
-    prior, mixture = chain.prior, chain.mixture
-    if not prior.random_rate:
-        return prior.precision_rate
-    shape, rate = prior.rate_shape, prior.rate_rate
-    for j in range(mixture.k):
-        shape += mixture.kept[j] * prior.precision_shape
-        rate += mixture.kept[j] * mixture.precision[j]
-    return shape / rate
-
-
-@inline
-def draw_variance(chain: Chain) -> float:
-    if chain.prior.common_variance:
-        return float(chain.mixture.variance[0])
-    return bounded(_precision_rate(chain) / gamma(chain.random, chain.prior.precision_shape))
-
-
-@inline
-def log_variance_density(chain: Chain, variance: float) -> float:
-    prior = chain.prior
-    if prior.common_variance:
-        return 0.0
-    scaled = _precision_rate(chain) / variance
-    return (
-        prior.precision_shape * math.log(scaled)
-        - scaled
-        - math.log(variance)
-        - prior.log_gamma_shape
-    )
-
-
-@inline
-def draw_prior_mean(chain: Chain) -> float:
-    return chain.prior.mean_center + normal(chain.random) / math.sqrt(chain.prior.mean_precision)
-
-
-@inline
-def prior_mean_density(prior: StandardPrior, mean: float) -> float:
-    exponent = -0.5 * prior.mean_precision * (mean - prior.mean_center) ** 2
-    return math.sqrt(prior.mean_precision / (2 * math.pi)) * math.exp(exponent)
-
-
-@inline
-def _odds_scale(chain: Chain, k: int) -> float:
-    return 1 / (chain.data.n / _NEWBORN_COUNT + k * chain.prior.concentration)
-
-
-@inline
-def _draw_newborn(chain: Chain) -> Component:
-    """Its odds against the other components are beta-prime(concentration, 1), scaled."""
-    mixture, random = chain.mixture, chain.random
-    fraction = uniform(random)
-    if chain.prior.concentration != 1:
-        fraction **= 1 / chain.prior.concentration
-    odds = _odds_scale(chain, mixture.k) * fraction / (1 - fraction)
-    in_range = uniform(random) < _IN_RANGE
-    mean = chain.data.units.start + uniform(random) if in_range else draw_prior_mean(chain)
-    return max(odds * mixture.total_weight, SMALLEST_WEIGHT), mean, draw_variance(chain)
+def proposed_weight(mixture: Mixture) -> float:
+    total = 0.0
+    for j in range(mixture.k + mixture.added):
+        total += mixture.kept[j] * mixture.weight[j]
+    return total
 
 
 @inline
 def _frailty(chain: Chain, weight: float, total_weight: float) -> float:
     """Components are picked to die in proportion to this."""
-    count = chain.data.n * weight / total_weight + _NEWBORN_COUNT
+    count = chain.data.n * weight / total_weight + NEWBORN_COUNT
     return 1 / (count * count)
 
 
 @inline
 def _sum_frailty(chain: Chain, total_weight: float, limit: float) -> tuple[float, int]:
-    """Sum over all components, stopping at the one that takes the sum past `limit`."""
+    """Sum over the proposal's components, stopping at the one that takes the sum past `limit`."""
     mixture, total = chain.mixture, 0.0
     for j in range(mixture.k + mixture.added):
-        total += _frailty(chain, mixture.weight[j], total_weight)
+        total += _frailty(chain, mixture.weight[j], total_weight) * mixture.kept[j]
         if total > limit:
             return total, j
     return total, 0
 
 
 @routine
-def _log_birth_ratio(chain: Chain, newborn: Component, k: int, pick: float) -> float:
-    """From k components. `pick` is the chance that a death then picks the newborn."""
-    prior, mixture = chain.prior, chain.mixture
-    weight, mean, variance = newborn
-    others = 0.0
-    for j in range(mixture.k):
-        others += mixture.kept[j] * mixture.weight[j]
-    odds, scale = weight / others, _odds_scale(chain, k)
-    share_density = prior.concentration * scale * ((1 + odds) / (scale + odds)) ** 2
-    if prior.concentration != 1:
-        share_density *= (odds / (scale + odds)) ** (prior.concentration - 1)
-    in_range = 0 <= mean - chain.data.units.start <= 1
-    mean_density = _IN_RANGE * in_range + (1 - _IN_RANGE) * prior_mean_density(prior, mean)
-    log_forward = math.log(share_density * mean_density / pick)
-    return log_jacobian(odds / (1 + odds), k) - log_forward - log_variance_density(chain, variance)
+def _log_birth_ratio(chain: Chain, born: Component, k: int) -> float:
+    """From the k components that the proposal holds, to those and `born`."""
+    others = proposed_weight(chain.mixture)
+    total_weight = others + born.weight
+    frailty = _frailty(chain, born.weight, total_weight)
+    log_backward = math.log(frailty / (frailty + _sum_frailty(chain, total_weight, math.inf)[0]))
+    log_forward = log_newborn_density(chain, born, k, others)
+    return log_jacobian(born.weight / total_weight, k) + log_backward - log_forward
 
 
-@inline
-def _propose_birth(chain: Chain) -> float:
-    mixture, newborn = chain.mixture, _draw_newborn(chain)
-    add(mixture, newborn)
-    total_weight = mixture.total_weight + newborn[0]
-    pick = (
-        _frailty(chain, newborn[0], total_weight) / _sum_frailty(chain, total_weight, math.inf)[0]
-    )
-    return _log_birth_ratio(chain, newborn, mixture.k, pick)
+@routine
+def propose_birth(chain: Chain, k: int) -> float:
+    """Add a component to the k that the proposal holds. Returns the log ratio."""
+    born = draw_newborn(chain, k, proposed_weight(chain.mixture))
+    log_ratio = _log_birth_ratio(chain, born, k)
+    add(chain.mixture, born)
+    return log_ratio
 
 
-@inline
-def _propose_death(chain: Chain) -> float:
+@routine
+def propose_death(chain: Chain) -> float:
     mixture = chain.mixture
     total = _sum_frailty(chain, mixture.total_weight, math.inf)[0]
     _, j = _sum_frailty(chain, mixture.total_weight, total * uniform(chain.random))
-    dying = remove(mixture, j)
-    pick = _frailty(chain, dying[0], mixture.total_weight) / total
-    return -_log_birth_ratio(chain, dying, mixture.k - 1, pick)
+    return -_log_birth_ratio(chain, remove(mixture, j), mixture.k - 1)
 
 
 @inline
@@ -146,9 +75,9 @@ def birth_or_death(chain: Chain) -> None:
     mixture, up, log_ratio = chain.mixture, chain.history.giving_birth, math.nan
     begin(mixture)
     if up and mixture.k < chain.prior.k_max:
-        log_ratio = _propose_birth(chain)
+        log_ratio = propose_birth(chain, mixture.k)
     elif not up and mixture.k > chain.prior.k_min:
-        log_ratio = _propose_death(chain)
+        log_ratio = propose_death(chain)
     accepted = judge(chain, log_ratio)
     count_try(chain.history, BIRTH if up else DEATH, accepted)
     chain.history.giving_birth = up == accepted

@@ -15,6 +15,7 @@ from mixstudy.numerics.variates import Random, new_random
 JUMPS = ("split", "merge", "birth", "death")
 SPLIT, MERGE, BIRTH, DEATH = range(len(JUMPS))
 MOMENTS = 3
+MOST_SITES = 16
 
 
 class Allocation(Record):
@@ -38,6 +39,17 @@ class History(Record):
     accepted: Annotated[Ints, int, len(JUMPS)]
     order: Annotated[Ints, int, CAPACITY]  # of the means, after the last sweep
     swaps: int
+    since_exploring: int  # sweeps
+
+
+class Sites(Record):
+    """Narrow components that the search for modes found, and that births aim at."""
+
+    count: int
+    n: int  # of the sample that the spreads suit
+    # Of each site's log odds against the other components, its mean and its log variance.
+    center: Annotated[Floats, float, (MOST_SITES, 3)]
+    spread: Annotated[Floats, float, (MOST_SITES, 3)]
 
 
 class Chain(NamedTuple):
@@ -50,6 +62,7 @@ class Chain(NamedTuple):
     allocation: Allocation
     history: History
     random: Random
+    sites: Sites
 
 
 @kernel
@@ -67,4 +80,5 @@ def on_data(chain: Chain, data: Data) -> Chain:
 def new_chain(data: Data, prior: StandardPrior, rng: np.random.Generator) -> Chain:
     rows, history = new_rows(data, prior.k_max), History.zeros()
     history.order[:] = np.arange(CAPACITY)
-    return Chain(data, rows, prior, Mixture.zeros(), Allocation.zeros(), history, new_random(rng))
+    mixture, allocation = Mixture.zeros(), Allocation.zeros()
+    return Chain(data, rows, prior, mixture, allocation, history, new_random(rng), Sites.zeros())

@@ -13,6 +13,7 @@ from mixstudy.model.likelihood import evaluate_proposal
 from mixstudy.model.mixture import (
     LARGEST_VARIANCE,
     SMALLEST_VARIANCE,
+    Component,
     Mixture,
     copy_component,
     set_component,
@@ -24,8 +25,6 @@ from mixstudy.numerics.functions import LN2
 from mixstudy.numerics.jit import inline, routine
 from mixstudy.numerics.lanes import load, store
 from mixstudy.numerics.variates import uniform
-
-Component = tuple[float, float, float]  # weight, mean, variance
 
 # A merge or death whose ratio is below exp(-this), before the data are looked at, is screened.
 _SCREEN = 3.0
@@ -41,7 +40,7 @@ def begin(mixture: Mixture) -> None:
 @inline
 def remove(mixture: Mixture, j: int) -> Component:
     mixture.kept[j] = 0
-    return mixture.weight[j], mixture.mean[j], mixture.variance[j]
+    return Component(mixture.weight[j], mixture.mean[j], mixture.variance[j])
 
 
 @inline
@@ -101,30 +100,36 @@ def commit(mixture: Mixture, rows: Singles, total_weight: float) -> None:
     mixture.k, mixture.total_weight = k, total_weight
 
 
+@inline
+def _screened_part(log_ratio: float, change_of_k: int) -> float:
+    """What a first test takes of a log ratio. It changes sign under the reverse jump."""
+    if change_of_k == 0:
+        return 0.0
+    return max(log_ratio - _SCREEN, 0.0) if change_of_k > 0 else min(log_ratio + _SCREEN, 0.0)
+
+
 @routine
 def judge(chain: Chain, log_proposal_ratio: float) -> bool:
-    """Accept or reject the proposal. The argument includes the Jacobian; NaN rejects.
+    """Accept or reject, on likelihood ratio * prior ratio * proposal ratio (Green 1995).
 
-    This is delayed acceptance (Christen and Fox 2005): a first test, which needs no pass over the
-    data, ends most hopeless merges and deaths. Its part of the log ratio changes sign under the
-    reverse jump, as it must.
+    The proposal ratio includes the Jacobian; NaN rejects. Acceptance is delayed (Christen and Fox
+    2005): a first test, with no pass over the data, ends most hopeless merges and deaths.
     """
     if math.isnan(log_proposal_ratio):
         return False
     mixture = chain.mixture
     log_prior, new_k, total_weight = log_prior_ratio(chain.prior, mixture)
-    log_ratio = second_part = log_prior + log_proposal_ratio
-    if new_k != mixture.k:
-        second_part = min(log_ratio, _SCREEN) if new_k > mixture.k else max(log_ratio, -_SCREEN)
+    log_before_data = log_prior + log_proposal_ratio
+    first_part = _screened_part(log_before_data, new_k - mixture.k)
     # An exponential variate has no memory, so what the first test leaves of it serves the second.
-    allowance = min(log_ratio - second_part, 0.0) - math.log(uniform(chain.random))
-    if not (allowance > 0 and math.isfinite(log_ratio)):
+    allowance = min(first_part, 0.0) - math.log(uniform(chain.random))
+    if not (allowance > 0 and math.isfinite(log_before_data)):
         return False
     prepare_added(mixture)
     log2_total = evaluate_proposal(chain.data, mixture, chain.rows)
-    log_likelihood = (log2_total - mixture.log2_total) * LN2
-    log_likelihood -= chain.data.n * math.log(total_weight / mixture.total_weight)
-    if not allowance + second_part + log_likelihood > 0:
+    log_renormalized = chain.data.n * math.log(total_weight / mixture.total_weight)
+    log_likelihood = (log2_total - mixture.log2_total) * LN2 - log_renormalized
+    if not allowance + log_likelihood + (log_before_data - first_part) > 0:
         return False
     commit(mixture, chain.rows, total_weight)
     mixture.log2_total = log2_total

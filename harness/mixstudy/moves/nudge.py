@@ -6,9 +6,10 @@ is narrower than the resolution. These steps set it free.
 
 import math
 
-from mixstudy.moves.birth_death import draw_prior_mean, prior_mean_density
+from mixstudy.model.mixture import Component
 from mixstudy.moves.chain import Chain
 from mixstudy.moves.jump import add, begin, judge, remove
+from mixstudy.moves.newborn import draw_prior_mean, prior_mean_density
 from mixstudy.numerics.jit import inline, routine
 from mixstudy.numerics.variates import normal, uniform, uniform_index
 
@@ -27,7 +28,7 @@ def _nudge(chain: Chain) -> None:
         mean += math.exp(_LOG_SMALLEST_STEP * uniform(random) ** 2) * normal(random)
     else:
         log_stretch = normal(random)
-    add(mixture, (weight, mean, variance * math.exp(log_stretch)))
+    add(mixture, Component(weight, mean, variance * math.exp(log_stretch)))
     judge(chain, log_stretch)
 
 
@@ -44,7 +45,7 @@ def _roam(chain: Chain) -> None:
     if _is_beyond_sample(chain, mixture.mean[j]) and _is_beyond_sample(chain, new_mean):
         begin(mixture)
         weight, mean, variance = remove(mixture, j)
-        add(mixture, (weight, new_mean, variance))
+        add(mixture, Component(weight, new_mean, variance))
         densities = prior_mean_density(chain.prior, mean), prior_mean_density(chain.prior, new_mean)
         judge(chain, math.log(densities[0] / densities[1]))
 

@@ -7,11 +7,11 @@ import math
 
 from mixstudy.model.data import COUNT
 from mixstudy.model.likelihood import evaluate, evaluate_proposal
-from mixstudy.moves import birth_death
+from mixstudy.model.mixture import Component
+from mixstudy.moves import birth_death, newborn
 from mixstudy.moves.allocate import allocate, draw_position
 from mixstudy.moves.chain import BIRTH, DEATH, MERGE, SPLIT, Chain
 from mixstudy.moves.jump import (
-    Component,
     add,
     begin,
     commit,
@@ -50,14 +50,18 @@ def _draw_shape(chain: Chain) -> Shape:
     share, separation = _beta_2_2(chain.random), _beta_2_2(chain.random)
     balance = share * (1 - share)
     contrast = (share - uniform(chain.random)) * (1 - separation**2) / balance
-    return share, separation / math.sqrt(balance), 0.0 if chain.prior.common_variance else contrast
+    gap = separation / math.sqrt(balance)
+    return Shape(share, gap, 0.0 if chain.prior.common_variance else contrast)
 
 
 @inline
 def _log_split_ratio(chain: Chain, parent: Component, shape: Shape, k: int) -> float:
-    """There are as many neighbouring pairs after the split as components before it."""
-    balance = shape[0] * (1 - shape[0])
-    separation = shape[1] * math.sqrt(balance)
+    """The proposal terms and Jacobian of their A for a split.
+
+    There are as many neighbouring pairs after the split as components before it.
+    """
+    balance = shape.share * (1 - shape.share)
+    separation = shape.gap * math.sqrt(balance)
     density = 36 * balance * separation * max(1 - separation, 0) * math.sqrt(balance)
     if not chain.prior.common_variance:
         density *= balance / (1 - separation**2)
@@ -81,8 +85,8 @@ def _propose_split(chain: Chain) -> float:
     mixture, shape = chain.mixture, _draw_shape(chain)
     parent = remove(mixture, uniform_index(chain.random, mixture.k))
     lower, upper = split(parent, shape, chain.prior.common_variance)
-    between = _next_above(chain, lower[1])
-    if not is_pair(lower, upper) or (between >= 0 and mixture.mean[between] < upper[1]):
+    between = _next_above(chain, lower.mean)
+    if not is_pair(lower, upper) or (between >= 0 and mixture.mean[between] < upper.mean):
         return math.nan
     add(mixture, lower)
     add(mixture, upper)
@@ -147,12 +151,12 @@ def split_or_merge(chain: Chain) -> None:
 
 
 @inline
-def _log_birth_ratio(chain: Chain, newborn: Component, share: float, k: int, empty: int) -> float:
+def _log_birth_ratio(chain: Chain, born: Component, share: float, k: int, empty: int) -> float:
     """From k components, of which `empty` are empty. The newborn's share is Beta(1, k)."""
     log_likelihood = chain.data.n * math.log1p(-share)
-    log_forward = math.log(k * birth_death.prior_mean_density(chain.prior, newborn[1]))
+    log_forward = math.log(k * newborn.prior_mean_density(chain.prior, born.mean))
     log_forward += (k - 1) * math.log1p(-share)
-    log_forward += birth_death.log_variance_density(chain, newborn[2])
+    log_forward += newborn.log_variance_density(chain, born.variance)
     log_backward = math.log(_direction_ratio(chain, k) / (empty + 1))
     return log_likelihood + birth_death.log_jacobian(share, k) + log_backward - log_forward
 
@@ -162,9 +166,10 @@ def _propose_birth(chain: Chain, empty: int) -> float:
     mixture = chain.mixture
     share = 1 - uniform(chain.random) ** (1 / mixture.k)
     weight = mixture.total_weight * share / (1 - share)
-    newborn = weight, birth_death.draw_prior_mean(chain), birth_death.draw_variance(chain)
-    add(mixture, newborn)
-    return _log_birth_ratio(chain, newborn, share, mixture.k, empty)
+    born = Component(weight, newborn.draw_prior_mean(chain), newborn.draw_variance(chain))
+    log_ratio = _log_birth_ratio(chain, born, share, mixture.k, empty)
+    add(mixture, born)
+    return log_ratio
 
 
 @inline
@@ -174,7 +179,7 @@ def _propose_death(chain: Chain, empty: int) -> float:
         skipped -= chain.allocation.count[j] == 0
         if skipped < 0:
             dying = remove(mixture, j)
-            share = dying[0] / mixture.total_weight
+            share = dying.weight / mixture.total_weight
             return -_log_birth_ratio(chain, dying, share, mixture.k - 1, empty - 1)
     return math.nan
 

@@ -1,17 +1,19 @@
 """The map between one component and two that have its weight, mean and variance.
 
-With a common variance, that variance is left as it is.
+It is that of Richardson and Green (1997), in other coordinates. A common variance is left as it is.
 """
 
 import math
+from typing import NamedTuple
 
-from mixstudy.model.mixture import SMALLEST_WEIGHT
-from mixstudy.moves.jump import Component
+from mixstudy.model.mixture import SMALLEST_WEIGHT, Component
 from mixstudy.numerics.jit import inline
 
-# The lower component's share of the weight; then the upper's mean and variance less the lower's,
-# in units of the parent's standard deviation and variance.
-Shape = tuple[float, float, float]
+
+class Shape(NamedTuple):
+    share: float  # the lower component's, of the weight
+    gap: float  # the upper mean less the lower, in the parent's standard deviations
+    contrast: float  # the upper variance less the lower, over the parent's
 
 
 @inline
@@ -20,20 +22,23 @@ def split(parent: Component, shape: Shape, common: bool) -> tuple[Component, Com
     share, gap, contrast = shape
     rest, distance = 1 - share, gap * math.sqrt(variance)
     within = 1.0 if common else 1 - share * rest * gap * gap
-    lower = share * weight, mean - rest * distance, (within - rest * contrast) * variance
-    upper = rest * weight, mean + share * distance, (within + share * contrast) * variance
+    lower = Component(share * weight, mean - rest * distance, (within - rest * contrast) * variance)
+    upper = Component(
+        rest * weight, mean + share * distance, (within + share * contrast) * variance
+    )
     return lower, upper
 
 
 @inline
 def merge(lower: Component, upper: Component, common: bool) -> tuple[Component, Shape]:
     """The inverse of `split`."""
-    weight, distance = lower[0] + upper[0], upper[1] - lower[1]
-    share, rest = lower[0] / weight, upper[0] / weight
-    spread = share * lower[2] + rest * upper[2] + share * rest * distance * distance
-    variance = lower[2] if common else spread
-    shape = share, distance / math.sqrt(variance), (upper[2] - lower[2]) / variance
-    return (weight, lower[1] + rest * distance, variance), shape
+    weight, distance = lower.weight + upper.weight, upper.mean - lower.mean
+    share, rest = lower.weight / weight, upper.weight / weight
+    spread = share * lower.variance + rest * upper.variance + share * rest * distance * distance
+    variance = lower.variance if common else spread
+    contrast = (upper.variance - lower.variance) / variance
+    parent = Component(weight, lower.mean + rest * distance, variance)
+    return parent, Shape(share, distance / math.sqrt(variance), contrast)
 
 
 @inline
@@ -46,4 +51,5 @@ def jacobian(parent: Component, total_weight: float, common: bool) -> float:
 @inline
 def is_pair(lower: Component, upper: Component) -> bool:
     """Whether these can be the halves of a split. Weights held at their floor cannot."""
-    return min(lower[0], upper[0]) > 1e6 * SMALLEST_WEIGHT and min(lower[2], upper[2]) > 0
+    is_above_floor = min(lower.weight, upper.weight) > 1e6 * SMALLEST_WEIGHT
+    return is_above_floor and min(lower.variance, upper.variance) > 0

@@ -2,34 +2,21 @@
 
 import math
 
-from mixstudy.model.mixture import Mixture
+from mixstudy.model.mixture import Component, Mixture
 from mixstudy.moves.chain import MERGE, SPLIT, Chain
-from mixstudy.moves.jump import Component, add, begin, count_try, judge, remove
+from mixstudy.moves.jump import add, begin, count_try, judge, remove
 from mixstudy.moves.split_map import Shape, is_pair, jacobian, merge, split
 from mixstudy.numerics.jit import inline, routine
-from mixstudy.numerics.variates import Random, uniform, uniform_index
+from mixstudy.numerics.variates import student, student_density, uniform, uniform_index
 
 # The numbers in the proposals below affect efficiency alone, and by little within a factor of 2.
 _GAP_SCALE = 1.3
 
 
 @inline
-def _student(random: Random) -> float:
-    """Student's t with 2 degrees of freedom."""
-    level = uniform(random)
-    return (2 * level - 1) / math.sqrt(2 * level * (1 - level))
-
-
-@inline
-def _student_density(x: float, scale: float) -> float:
-    base = 2 * scale * scale + x * x
-    return scale * scale / (base * math.sqrt(base))
-
-
-@inline
-def _contrast_law(chain: Chain, weight: float, share: float, gap: float) -> tuple[float, float]:
+def _contrast_law(count: float, share: float, gap: float) -> tuple[float, float]:
     """Centre and scale. The more the data, the closer to the contrast that adds no skewness."""
-    evidence = share * (1 - share) * math.sqrt(chain.data.n * weight / chain.mixture.total_weight)
+    evidence = share * (1 - share) * math.sqrt(count)
     from_skewness = 0.7 * (evidence * gap) ** 2
     variance = 1 / (1.5 + 0.5 * evidence + from_skewness)
     unskewed = (1 - 2 * share) * gap * gap / 3
@@ -37,22 +24,22 @@ def _contrast_law(chain: Chain, weight: float, share: float, gap: float) -> tupl
 
 
 @inline
-def _draw_shape(chain: Chain, weight: float) -> Shape:
-    share, gap = uniform(chain.random), _GAP_SCALE * abs(_student(chain.random))
+def _draw_shape(chain: Chain, count: float) -> Shape:
+    """For a parent that holds about `count` observations."""
+    share, gap = uniform(chain.random), _GAP_SCALE * abs(student(chain.random))
     if chain.prior.common_variance:
-        return share, gap, 0.0
-    center, scale = _contrast_law(chain, weight, share, gap)
-    return share, gap, center + scale * _student(chain.random)
+        return Shape(share, gap, 0.0)
+    center, scale = _contrast_law(count, share, gap)
+    return Shape(share, gap, center + scale * student(chain.random))
 
 
 @inline
-def _shape_density(chain: Chain, weight: float, shape: Shape) -> float:
-    share, gap, contrast = shape
-    density = 2 * _student_density(gap, _GAP_SCALE)
+def _shape_density(chain: Chain, count: float, shape: Shape) -> float:
+    density = 2 * student_density(shape.gap, _GAP_SCALE)
     if chain.prior.common_variance:
         return density
-    center, scale = _contrast_law(chain, weight, share, gap)
-    return density * _student_density(contrast - center, scale)
+    center, scale = _contrast_law(count, shape.share, shape.gap)
+    return density * student_density(shape.contrast - center, scale)
 
 
 @inline
@@ -77,27 +64,32 @@ def _sum_likeness(mixture: Mixture, limit: float) -> tuple[float, int, int]:
 
 
 @inline
-def _log_split_ratio(chain: Chain, parent: Component, shape: Shape, k: int, pick: float) -> float:
+def _log_split_ratio(
+    chain: Chain, parent: Component, shape: Shape, k: int, total_weight: float, pick: float
+) -> float:
     """From k components. `pick` is the chance that a merge then picks the new pair."""
-    volume = jacobian(parent, chain.mixture.total_weight, chain.prior.common_variance)
-    forward = _shape_density(chain, parent[0], shape) / k
+    volume = jacobian(parent, total_weight, chain.prior.common_variance)
+    forward = _shape_density(chain, chain.data.n * parent.weight / total_weight, shape) / k
     return math.log(volume * pick / forward)
 
 
 @routine
-def _propose_split(chain: Chain, parent: Component, k: int, upper_first: bool) -> float:
+def propose_split(
+    chain: Chain, parent: Component, k: int, total_weight: float, upper_first: bool
+) -> float:
     """Add the halves of `parent`, one of k. Returns the log ratio: NaN if they are no pair."""
-    mixture, shape = chain.mixture, _draw_shape(chain, parent[0])
+    mixture, shape = chain.mixture, _draw_shape(chain, chain.data.n * parent.weight / total_weight)
     lower, upper = split(parent, shape, chain.prior.common_variance)
     if not is_pair(lower, upper):
         return math.nan
     first, second = (upper, lower) if upper_first else (lower, upper)
     pick = _likeness(mixture, add(mixture, first), add(mixture, second))
-    return _log_split_ratio(chain, parent, shape, k, pick / _sum_likeness(mixture, math.inf)[0])
+    pick /= _sum_likeness(mixture, math.inf)[0]
+    return _log_split_ratio(chain, parent, shape, k, total_weight, pick)
 
 
 @routine
-def _propose_merge(chain: Chain) -> tuple[Component, float, bool]:
+def propose_merge(chain: Chain) -> tuple[Component, float, bool]:
     """Remove a pair. Returns its parent, the log ratio, and whether the upper one came first."""
     mixture = chain.mixture
     total = _sum_likeness(mixture, math.inf)[0]
@@ -109,7 +101,8 @@ def _propose_merge(chain: Chain) -> tuple[Component, float, bool]:
         return lower, math.nan, upper_first
     parent, shape = merge(lower, upper, chain.prior.common_variance)
     pick = _likeness(mixture, first, second) / total
-    return parent, -_log_split_ratio(chain, parent, shape, mixture.k - 1, pick), upper_first
+    log_ratio = _log_split_ratio(chain, parent, shape, mixture.k - 1, mixture.total_weight, pick)
+    return parent, -log_ratio, upper_first
 
 
 @inline
@@ -118,9 +111,9 @@ def split_or_merge(chain: Chain) -> None:
     begin(mixture)
     if up and mixture.k < chain.prior.k_max:
         parent = remove(mixture, uniform_index(chain.random, mixture.k))
-        log_ratio = _propose_split(chain, parent, mixture.k, not up)
+        log_ratio = propose_split(chain, parent, mixture.k, mixture.total_weight, not up)
     elif not up and mixture.k > chain.prior.k_min:
-        parent, log_ratio, _ = _propose_merge(chain)
+        parent, log_ratio, _ = propose_merge(chain)
         add(mixture, parent)
     accepted = judge(chain, log_ratio)
     count_try(chain.history, SPLIT if up else MERGE, accepted)
@@ -137,11 +130,11 @@ def regroup(chain: Chain) -> None:
     if mixture.k == 1:
         return
     begin(mixture)
-    parent, log_ratio, upper_first = _propose_merge(chain)
+    parent, log_ratio, upper_first = propose_merge(chain)
     other = uniform_index(chain.random, mixture.k)
     if mixture.kept[other]:
         add(mixture, parent)
         parent = remove(mixture, other)
     # Halves that replace the same pair keep its order, and so count as no swap of labels.
-    log_ratio += _propose_split(chain, parent, mixture.k - 1, upper_first)
+    log_ratio += propose_split(chain, parent, mixture.k - 1, mixture.total_weight, upper_first)
     judge(chain, log_ratio)

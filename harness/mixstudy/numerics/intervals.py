@@ -13,6 +13,7 @@ LOG2_NORMAL_CONSTANT = -0.5 * math.log2(2 * math.pi)
 NEARLY_UNIFORM = 0.25
 _HALF_LOG2E = 0.5 * LOG2E
 _TINY = 1e-37
+_FAR_TAIL = 30.0
 
 # Q(x) exp(x^2 / 2) / t in t = 1 / (1 + x / 4), to a relative 5e-8.
 _SCALED_TAIL = (
@@ -72,6 +73,17 @@ def log2_flatness(center: Lanes, width: Lanes) -> Lanes:
     tilt = center * center * square
     series = tilt * polynomial((LOG2E / 181440, -LOG2E / 2880, LOG2E / 24), tilt)
     return fma(square, fma(fma(tilt, -2.0, square), LOG2E / 1440, -LOG2E / 24), series)
+
+
+@inline
+def truncated_moments(near: Lanes, width: Lanes) -> tuple[Lanes, Lanes]:
+    """The means of Z and of Z^2 on (near, near + width), where `log2_probability` is accurate."""
+    far, level = near + width, LOG2_NORMAL_CONSTANT - log2_probability(near, width)
+    at_near = exp2(fma(near * -_HALF_LOG2E, near, level))
+    at_far = exp2(fma(far * -_HALF_LOG2E, far, level))
+    # Far out, single precision loses the density against the probability.
+    mean = where(near > _FAR_TAIL, near + 1.0 / near, at_near - at_far)
+    return mean, where(near > _FAR_TAIL, mean * mean, fma(near, at_near, 1.0 - far * at_far))
 
 
 @inline

@@ -148,14 +148,14 @@ def _constant(wanted: Vector) -> Callable[[float], Lanes]:
     return intrinsic(lambda typing, x: (wanted(x), generate))  # type: ignore[no-any-return]
 
 
-def _reduction(instruction: str) -> Callable[[Lanes], Any]:
+def _reduction(emit: Callable[..., Any]) -> Callable[[Lanes], Any]:
     """Fold the lanes in halves: a fixed order, so the rounding is fixed too."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         vector, width = values[0], LANES
         while width := width // 2:
             halves = (list(range(start, start + width)) for start in (0, width))
-            vector = getattr(builder, instruction)(*(_shuffle(builder, vector, h) for h in halves))
+            vector = emit(builder, *(_shuffle(builder, vector, half) for half in halves))
         return builder.extract_element(vector, _INDEX(0))
 
     return intrinsic(lambda typing, x: (x.dtype(x), generate))  # type: ignore[no-any-return]
@@ -167,7 +167,8 @@ bits_of, from_bits = _conversion("bitcast", WORDS), _conversion("bitcast", SINGL
 signed_to_singles = _conversion("sitofp", SINGLES)
 sqrt, absolute = _unary(_llvm("sqrt")), _unary(_llvm("fabs"))
 maximum, minimum = _binary(_pick(">")), _binary(_pick("<"))  # the second argument, if one is NaN
-lane_sum, lane_product, any_lane = _reduction("fadd"), _reduction("fmul"), _reduction("or_")
+lane_sum, lane_product = _reduction(ir.IRBuilder.fadd), _reduction(ir.IRBuilder.fmul)
+lane_maximum, any_lane = _reduction(_pick(">")), _reduction(ir.IRBuilder.or_)
 
 
 def _fma(typing: Any, x: Any, y: Any, z: Any) -> Any:

@@ -100,6 +100,19 @@ def normal(random: Random) -> float:
 
 
 @inline
+def student(random: Random) -> float:
+    """Student's t with 2 degrees of freedom."""
+    level = uniform(random)
+    return (2 * level - 1) / math.sqrt(2 * level * (1 - level))
+
+
+@inline
+def student_density(x: float, scale: float) -> float:
+    base = 2 * scale * scale + x * x
+    return scale * scale / (base * math.sqrt(base))
+
+
+@inline
 def gamma(random: Random, shape: float) -> float:
     """Marsaglia and Tsang's method, with a squeeze that tightens as the shape grows."""
     boost = 1.0

@@ -1,5 +1,6 @@
 """What all checks share: the samplers under test, and the form of a verdict."""
 
+from dataclasses import replace
 from importlib import import_module
 from typing import Any, NamedTuple
 
@@ -9,6 +10,8 @@ from scipy import stats
 from mixstudy.methods.job import Job
 from mixstudy.methods.posterior import Posterior
 from mixstudy.methods.settings import parse_settings
+from mixstudy.metrics.measure import count_posteriors
+from mixstudy.metrics.sampled import Sampled
 from mixstudy.model.observations import Observations
 from mixstudy.model.prior import Prior
 from mixstudy.numerics.arrays import Floats, Ints
@@ -54,10 +57,11 @@ def sample(
     """Run a sampler alone, with those of the `size` settings that it has."""
     has = type(parse_settings(method)).model_fields
     settings = parse_settings(method | {name: size[name] for name in size if name in has})
-    posterior: Posterior = import_module(settings.module).sample(
-        Job(observations, prior, rng), settings
-    )
-    return posterior
+    job = Job(observations, prior, rng)
+    posterior: Posterior = import_module(settings.module).sample(job, settings)
+    if posterior.draws is None or posterior.filled is None:
+        return posterior
+    return replace(posterior, values=count_posteriors(Sampled(job, posterior), settings.known_k))
 
 
 def compare(estimate: Floats, right: Floats, errors: Floats) -> tuple[float, float, bool]:

@@ -1,12 +1,14 @@
 """The sampler of Fu and Wang (2002): discretise the posterior, contourise it, resample."""
 
 import math
+from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 from scipy.special import logsumexp, softmax
 
-from mixstudy.methods.convergence import MIN_EFFECTIVE_DRAWS, p_k_problems
+from mixstudy.methods.convergence import MIN_EFFECTIVE_DRAWS
 from mixstudy.methods.fu_wang.adaptive import Tempering
 from mixstudy.methods.fu_wang.cloud import Cloud, systematic
 from mixstudy.methods.fu_wang.uniform import uniform_cloud
@@ -30,14 +32,14 @@ _POINTS_A_CONTOUR = 5
 
 
 def sample(job: Job, settings: FuWangSettings) -> Posterior:
-    if settings.points is not None:
-        return _resample(job, settings, _discretize(job, settings, settings.points))
-    points = _default_points(job, settings)
-    posterior = _resample(job, settings, _discretize(job, settings, points))
+    def with_points(count: int) -> Posterior:
+        return _resample(job, settings, _discretize(job, settings, count))
+
+    points = settings.points or _default_points(job, settings)
     is_too_few = settings.draws < MIN_EFFECTIVE_DRAWS  # which more points would not mend
-    if posterior.problems and settings.discretization == "adaptive" and not is_too_few:
-        return _resample(job, settings, _discretize(job, settings, _REPEAT_FACTOR * points))
-    return posterior
+    if settings.points or settings.discretization == "uniform" or is_too_few:
+        return with_points(points)
+    return replace(with_points(points), longer=partial(with_points, _REPEAT_FACTOR * points))
 
 
 def _default_points(job: Job, settings: FuWangSettings) -> int:
@@ -59,8 +61,9 @@ def _log_k_prior(job: Job, settings: FuWangSettings) -> dict[int, float]:
 
 def _discretize(job: Job, settings: FuWangSettings, points: int) -> list[Cloud]:
     """One cloud for each k. By default they shrink once k has passed its likeliest values."""
-    is_adaptive = settings.discretization == "adaptive"
-    place = Tempering(job, settings.draws).cloud if is_adaptive else partial(uniform_cloud, job)
+    place: Callable[[int, int], Cloud] = partial(uniform_cloud, job)
+    if settings.discretization == "adaptive":
+        place = Tempering(job, settings.draws, settings.k).cloud
     log_k_prior = _log_k_prior(job, settings)
     clouds, log_masses, share = [], [], 1.0
     for k, log_prior in log_k_prior.items():
@@ -113,12 +116,14 @@ def _resample(job: Job, settings: FuWangSettings, clouds: list[Cloud]) -> Poster
             "Uniform points miss the tails of a prior whose weight_concentration or "
             "precision_shape is under 1; use the adaptive discretization."
         )
-    table = MixtureTable.empty(settings.draws, clouds[-1].k)
+    table, batch = MixtureTable.empty(settings.draws, clouds[-1].k), np.zeros_like(index)
     for cloud, first, stop in zip(clouds, starts, starts[1:], strict=False):
         if len(here := np.flatnonzero((first <= index) & (index < stop))):
             table.put(here, cloud.points(index[here] - first))
+            batch[here] = cloud.batches(index[here] - first)
     best = as_draws(MixtureTable.joined([cloud.best for cloud in clouds]))
-    return Posterior(as_draws(table), values, tuple(problems), deviance[index][None], best)
+    drawn = as_draws(table), values, tuple(problems), deviance[index][None]
+    return Posterior(*drawn, batch=batch, candidates=best)
 
 
 def _estimates(
@@ -145,7 +150,8 @@ def _estimates(
     problems = []
     if total < MIN_EFFECTIVE_POINTS:
         problems.append(
-            f"There are only {total:.0f} effective points, under {MIN_EFFECTIVE_POINTS}."
+            f"There are only {total:.0f} effective points, under {MIN_EFFECTIVE_POINTS}. "
+            "Try more points."
         )
     if settings.k:
         return values, problems
@@ -154,6 +160,7 @@ def _estimates(
     at_most = np.log(np.maximum(mass, 1e-300)) + _DOUBT * spread
     for place in np.flatnonzero(is_vague & (at_most > math.log(_HOPELESS)))[:1]:
         problems.append(
-            f"k = {clouds[place].k} rests on under {_FEWEST_FOR_ONE_K} effective points."
+            f"k = {clouds[place].k} rests on under {_FEWEST_FOR_ONE_K} effective points. "
+            "Try more points."
         )
-    return values, problems + p_k_problems(errors)
+    return values, problems

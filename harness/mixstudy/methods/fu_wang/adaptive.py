@@ -12,12 +12,16 @@ from scipy.special import logsumexp, softmax
 
 from mixstudy.methods.fu_wang.cloud import Cloud, systematic
 from mixstudy.methods.job import Job
+from mixstudy.methods.modes.proposals import atlas_of, sites_of
+from mixstudy.methods.modes.search import search_modes
 from mixstudy.model.data import Data
 from mixstudy.model.densities import log_priors
 from mixstudy.model.likelihood import evaluate, log_likelihood, new_rows
 from mixstudy.model.table import MixtureTable, read_mixture, write_mixture
 from mixstudy.moves.chain import Chain, new_chain
+from mixstudy.moves.explore import explore_if_due
 from mixstudy.moves.gibbs import gibbs_sweep
+from mixstudy.moves.leap import Atlas
 from mixstudy.numerics.arrays import Floats, Ints, Singles
 from mixstudy.numerics.jit import kernel, routine
 
@@ -25,16 +29,28 @@ CLOUDS = 16
 _DESCENDANTS = 16  # of each resampled point
 _FEWEST_KEPT = 8192
 _GROWTH = 1.15  # of the number of observations, from stage to stage
+# A narrow component takes over the posterior within few stages, unless they are closer than that.
+_CAREFUL_GROWTH, _NARROW = 1.05, 1e-3  # of the sample's variance
+_PERIOD, _CAREFUL_PERIOD = 32, 4  # sweeps between two rounds of exploring
 
 
 class Tempering:
     """For each stage, the observations met so far and those that come next."""
 
-    def __init__(self, job: Job, draws: int) -> None:
+    def __init__(self, job: Job, draws: int, known_k: int | None) -> None:
         self.job, self.kept, n = job, max(_FEWEST_KEPT, 2 * draws), job.data.n
+        self.search = search_modes(job, known_k)
+        self.sites = sites_of(self.search)
+        log_variances = self.sites.center[: self.sites.count, 2].tolist()
+        is_careful = bool(log_variances) and math.exp(min(log_variances)) < _NARROW * float(
+            job.observations.values.var() / job.units.scale**2
+        )
+        growth, self.period = (
+            (_CAREFUL_GROWTH, _CAREFUL_PERIOD) if is_careful else (_GROWTH, _PERIOD)
+        )
         sizes = [0]
         while sizes[-1] < n:
-            sizes.append(min(math.floor(sizes[-1] * _GROWTH) + 1, n))
+            sizes.append(min(math.floor(sizes[-1] * growth) + 1, n))
         self.stages = [
             (job.subsample(0, size), job.subsample(size, following))
             for size, following in zip(sizes, [*sizes[1:], n], strict=True)
@@ -46,12 +62,20 @@ class Tempering:
         size = CLOUDS * ancestors * _DESCENDANTS
         table = MixtureTable(np.full(size, k), *(np.ones((k, size)) for _ in range(3)))
         chain, log_evidence = new_chain(job.data, prior, job.rng), np.zeros(CLOUDS)
+        chain, atlas = chain._replace(sites=self.sites), atlas_of(self.search, self.period, k)
         gain, deviance = np.zeros((CLOUDS, size // CLOUDS)), np.empty(size)
         for met, following in self.stages:
             parents = table.take(_resample(gain, ancestors, job.rng))
             chain = chain._replace(data=met, rows=new_rows(met, k))
             _spread(
-                chain, parents, table, deviance, following, new_rows(following, k), gain.ravel()
+                chain,
+                atlas,
+                parents,
+                table,
+                deviance,
+                following,
+                new_rows(following, k),
+                gain.ravel(),
             )
             log_evidence += logsumexp(gain, axis=1) - math.log(gain.shape[1])
 
@@ -63,7 +87,8 @@ class Tempering:
         kept = np.arange(stride - 1, size, stride)
         log_weight = np.repeat(log_evidence, len(kept) // CLOUDS) - math.log(len(kept))
         errors = relative_variance, float(log_evidence.std(ddof=1))
-        return Cloud(k, log_weight, deviance[kept], *errors, best, table.take(kept).take)
+        redraw, batches = table.take(kept).take, (kept * CLOUDS // size).take
+        return Cloud(k, log_weight, deviance[kept], *errors, best, redraw, batches)
 
 
 def _resample(log_weights: Floats, count: int, rng: np.random.Generator) -> Ints:
@@ -79,6 +104,7 @@ def _resample(log_weights: Floats, count: int, rng: np.random.Generator) -> Ints
 @routine
 def _descend(
     chain: Chain,
+    atlas: Atlas,
     table: MixtureTable,
     first: int,
     deviance: Floats,
@@ -90,6 +116,7 @@ def _descend(
     evaluate(chain.data, mixture, chain.rows)
     for point in range(first, first + _DESCENDANTS):
         gibbs_sweep(chain)
+        explore_if_due(chain, atlas)  # while the mixture's sums are still those of the data met
         write_mixture(mixture, table, point, chain.data.units)
         deviance[point] = -2 * log_likelihood(chain.data, mixture)
         evaluate(following, mixture, following_rows)
@@ -99,6 +126,7 @@ def _descend(
 @kernel
 def _spread(
     chain: Chain,
+    atlas: Atlas,
     parents: MixtureTable,
     table: MixtureTable,
     deviance: Floats,
@@ -109,4 +137,6 @@ def _spread(
     """Fill `table` with short chains from the parents, and `gain` with their next log weights."""
     for parent in range(len(parents.k)):
         read_mixture(chain.mixture, parents, parent, chain.data.units)
-        _descend(chain, table, parent * _DESCENDANTS, deviance, following, following_rows, gain)
+        _descend(
+            chain, atlas, table, parent * _DESCENDANTS, deviance, following, following_rows, gain
+        )

@@ -17,6 +17,7 @@ class Cloud(NamedTuple):
     log_spread: float  # of the log of that sum, between independent clouds; 0 if there are none
     best: MixtureTable  # the points of highest posterior density and of highest likelihood
     points: Callable[[Ints], MixtureTable]
+    batches: Callable[[Ints], Ints]  # points of different batches are independent
 
     @property
     def effective_points(self) -> float:

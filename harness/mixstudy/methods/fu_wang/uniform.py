@@ -10,6 +10,7 @@ import math
 import numpy as np
 from scipy.special import softmax
 
+from mixstudy.methods.convergence import BATCHES
 from mixstudy.methods.fu_wang.boxes import MEAN, WEIGHT, Box, free_coordinates, in_order
 from mixstudy.methods.fu_wang.cloud import Cloud
 from mixstudy.methods.job import Job
@@ -118,6 +119,10 @@ def _log_coverage(boxes: list[Box], points: Floats) -> Floats:
     return coverage
 
 
+def _batches(index: Ints) -> Ints:
+    return index % BATCHES
+
+
 def uniform_cloud(job: Job, k: int, points: int) -> Cloud:
     space = _Space(job, k)
     widest = space.widest_box()
@@ -155,4 +160,5 @@ def uniform_cloud(job: Job, k: int, points: int) -> Cloud:
     log_weight = np.concatenate(log_weights)
     relative_variance = float((softmax(log_weight) ** 2).sum() - 1 / len(log_weight))
     best = MixtureTable.joined(bests)
-    return Cloud(k, log_weight, np.concatenate(deviances), relative_variance, 0.0, best, redraw)
+    deviance = np.concatenate(deviances)
+    return Cloud(k, log_weight, deviance, relative_variance, 0.0, best, redraw, _batches)

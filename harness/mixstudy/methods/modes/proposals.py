@@ -1,0 +1,61 @@
+"""What the moves take from a search: an atlas to leap by, and sites for births."""
+
+import math
+
+import numpy as np
+
+from mixstudy.methods.modes.search import LARGEST_K, Mode, Search
+from mixstudy.model.mixture import CAPACITY, Mixture
+from mixstudy.moves.chain import MOST_SITES, Sites
+from mixstudy.moves.leap import FREEDOM, Atlas
+
+MOST_MODES = 16
+_NARROW = math.log(1 / 16)  # of the variance of the mode's widest component
+
+
+def new_atlas(modes: list[Mode], log_shares: list[float], n: int, period: int) -> Atlas:
+    """Light modes are aimed at more than their share, since that is only roughly known."""
+    modes, size = modes[:MOST_MODES], max((len(mode.center) for mode in modes), default=0)
+    center, spread = np.zeros((2, len(modes), size))
+    root, log_constant = np.zeros((len(modes), size, size)), np.zeros(len(modes))
+    for at, mode in enumerate(modes):
+        own = len(mode.center)
+        center[at, :own], spread[at, :own], root[at, :own, :own] = (
+            mode.center,
+            mode.spread,
+            mode.root,
+        )
+        log_constant[at] = math.lgamma((FREEDOM + own) / 2) - math.lgamma(FREEDOM / 2)
+        log_constant[at] -= own / 2 * math.log(FREEDOM / 2) + mode.log_volume
+    chance = np.array([math.exp((each - log_shares[0]) / 2) for each in log_shares[:MOST_MODES]])
+    k = np.array([mode.k for mode in modes], np.int64)
+    room = Mixture.zeros(), np.zeros(size), np.zeros(size), np.zeros((2, CAPACITY), np.int64)
+    return Atlas(
+        period, n, k, chance / math.fsum(chance), log_constant, center, spread, root, *room
+    )
+
+
+def atlas_of(search: Search, period: int, k: int | None = None) -> Atlas:
+    modes = search.ranked(k)
+    return new_atlas(modes, [search.log_share(mode) for mode in modes], search.n, period)
+
+
+def no_atlas() -> Atlas:
+    return new_atlas([], [], 0, 0)
+
+
+def sites_of(search: Search) -> Sites:
+    """The modes' components that are far narrower than their widest, each once."""
+    sites = Sites.zeros()
+    sites.n = search.n
+    # A known k may lie past the largest that is searched.
+    for mode in search.ranked() or search.levels[LARGEST_K]:
+        log_variances = mode.center[2 * mode.k :]
+        for j in np.flatnonzero(log_variances < log_variances.max() + _NARROW).tolist():
+            center, spread = mode.center[j :: mode.k].copy(), mode.spread[j :: mode.k]
+            center[0] -= math.log(max(-math.expm1(center[0]), 1e-9))
+            gaps = np.abs(sites.center[: sites.count] - center) / spread
+            if sites.count < MOST_SITES and not (gaps < 2).all(axis=1).any():
+                sites.center[sites.count], sites.spread[sites.count] = center, spread
+                sites.count += 1
+    return sites

@@ -1,0 +1,137 @@
+"""A beam search over modes, which steps from one to the next by gaining or losing a component."""
+
+import math
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from mixstudy.methods.job import Job
+from mixstudy.methods.modes.cells import compress
+from mixstudy.methods.modes.climb import Climber
+from mixstudy.methods.modes.neighbours import climb_all, laplace, starts_beside
+from mixstudy.model.standard_prior import StandardPrior
+from mixstudy.moves.chain import new_chain
+from mixstudy.numerics.arrays import Floats
+
+LARGEST_K = 32
+# A mode this far below the best, in log mass, is still followed. Laplace's approximation can be
+# several units out, and the way to a better mode may lead through a worse one.
+DEPTH = 15.0
+_MOST_STEPS = 120
+_WINDOWS = 5
+_SAME = 0.5  # in log height, and in standard deviations
+_COLLAPSED = math.log(1e-20)  # a variance, as on tied values that are taken as exact
+
+
+@dataclass(eq=False)
+class Mode:
+    k: int
+    center: Floats  # with the components in the order of their means
+    height: float
+    log_volume: float
+    root: Floats
+    spread: Floats
+    left_for: set[int] = field(default_factory=set)  # the k at which its neighbours are known
+
+    @property
+    def log_mass(self) -> float:
+        return self.height + self.log_volume
+
+
+class Search:
+    """`levels` holds the modes found at each k, the heaviest first."""
+
+    def __init__(self, job: Job, prior: StandardPrior) -> None:
+        self.prior, self.n = prior, job.data.n
+        self.levels: defaultdict[int, list[Mode]] = defaultdict(list)
+        self._cells, data = compress(job)
+        self._chain = new_chain(data, prior, np.random.default_rng(0))
+        self._top = min(int(prior.k_max) + 1, LARGEST_K)
+        self._work = Climber.of_size(3 * self._top)
+        # Chains on a small sample cross between modes unaided, and its search must be cheap.
+        self._width = int(np.clip(round(math.sqrt(self.n) / 10), 1, 6))
+
+    def begin(self, values: Floats) -> None:
+        """At one component. A prior far from the data makes a second mode, of wide ones there."""
+        center = self.prior.mean_center
+        self._climb_from_alike(float(values.mean()), float(values.var()), 1)
+        if abs(center) > 1:
+            for k in {1, min(int(self.prior.k_min), self._top)}:
+                self._climb_from_alike(center, 1 + center**2, k)
+
+    def log_share(self, mode: Mode) -> float:
+        """Of the posterior, up to a constant."""
+        return mode.log_mass + float(self.prior.log_set_weight[mode.k])
+
+    def ranked(self, k: int | None = None) -> list[Mode]:
+        """The modes worth following: with this k, or with any that the prior allows."""
+        modes = self.levels[k] if k else [m for level in self.levels.values() for m in level]
+        modes = sorted(modes, key=self.log_share, reverse=True)
+        return [mode for mode in modes if self.log_share(mode) > self.log_share(modes[0]) - DEPTH]
+
+    def climb_from(self, starts: Floats, k: int) -> None:
+        level, heights = self.levels[k], np.empty(len(starts))
+        best = level[0].height if level else -math.inf
+        climb_all(self._chain, starts, k, best, 2 * DEPTH, self._work, heights)
+        for start in np.argsort(-heights, kind="stable").tolist():
+            center, height = starts[start], float(heights[start])
+            if not height > (best := max(best, height)) - 2 * DEPTH:
+                break
+            is_known = any(
+                abs(height - mode.height) < _SAME
+                and (np.abs(center - mode.center) < _SAME * mode.spread).all()
+                for mode in level
+            )
+            if is_known or center[2 * k :].min() < _COLLAPSED:
+                continue
+            matrices, spread = np.zeros((2, len(center), len(center))), np.empty(len(center))
+            log_volume = laplace(self._chain, center, k, self._work, matrices, spread)
+            if math.isfinite(log_volume):
+                level.append(Mode(k, center, height, log_volume, matrices[1], spread))
+        level.sort(key=lambda mode: -mode.log_mass)
+
+    def follow(self) -> None:
+        for _ in range(_MOST_STEPS):
+            if not (step := self._next_step()):
+                return
+            mode, k = step
+            mode.left_for.add(k)
+            windows = _WINDOWS if k > mode.k else 0
+            self.climb_from(
+                starts_beside(self._chain, self._cells, mode.center, mode.k, windows), k
+            )
+
+    def _climb_from_alike(self, mean: float, variance: float, k: int) -> None:
+        variances = [math.log(variance)] * (1 if self.prior.common_variance else k)
+        means = mean + math.sqrt(variance) * np.linspace(-0.1, 0.1, k) * (k > 1)
+        self.climb_from(np.array([[*[-math.log(k)] * k, *means, *variances]]), k)
+
+    def _next_step(self) -> tuple[Mode, int] | None:
+        """The best modes of each k come first, and among them the smallest k."""
+        shares = {k: self.log_share(level[0]) for k, level in self.levels.items() if level}
+        best = max(shares, key=lambda k: (shares[k], k), default=0)
+        # Past the likeliest k, a further component is tried while the last one was of use.
+        wanted = {k for k in shares if shares[k] > shares[best] - 3 or k == best}
+        for rank in range(self._width):
+            for k in sorted(shares):
+                level = self.levels[k]
+                if rank >= len(level) or level[rank].log_mass < level[0].log_mass - DEPTH:
+                    continue
+                is_rising = k < best or shares[k] > shares.get(k - 1, math.inf)
+                for to in (k + 1, k - 1):
+                    is_useful = bool({k, to} & wanted) or (rank == 0 and to > k and is_rising)
+                    if is_useful and 1 <= to <= self._top and to not in level[rank].left_for:
+                        return level[rank], to
+        return None
+
+
+def search_modes(job: Job, known_k: int | None) -> Search:
+    """It is the same for every seed, and is done once for a job."""
+    if known_k not in job.searches:
+        search = job.searches[known_k] = Search(job, job.standard_prior(known_k))
+        if job.data.n:
+            search.begin((job.observations.values - job.units.center) / job.units.scale)
+            search.follow()
+    found: Search = job.searches[known_k]
+    return found

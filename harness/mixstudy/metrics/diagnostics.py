@@ -1,0 +1,146 @@
+"""Whether a fit can be trusted, judged on quantities that relabelling leaves unchanged.
+
+Each quantity has a limit, past which the fit is unreliable. Some also have a goal, for which
+chains of no stated length go on.
+"""
+
+import math
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from mixstudy.methods import convergence
+from mixstudy.methods.convergence import (
+    BATCHES,
+    MAX_P_K_ERROR,
+    MAX_RHAT,
+    effective_size,
+    split_rhat,
+    total_error,
+)
+from mixstudy.metrics.labels import PARAMETERS, in_order_of_means
+from mixstudy.metrics.sampled import Sampled, Values
+from mixstudy.numerics.arrays import Floats
+
+P_K_GOAL, DEVIANCE_GOAL = 0.02, 0.25
+# For the error of DIC or WAIC: this, or this share of the criterion's excess over the deviance.
+MAX_CRITERION_ERROR, MAX_SHARE_OF_PENALTY = 1.0, 0.05
+_CRITERION_GOAL = 0.5  # of its limit
+_FEWEST_DRAWS = 4  # a chain
+_COMPONENT_DRAWS = 4096
+_SETTLED = 100  # effective draws of each chain about its own mean
+# Of the squared range. Densities lose their precision not far below it.
+_COLLAPSED_VARIANCE = 1e-22
+_NEGLIGIBLE = 0.01
+_APART = (
+    "They sit in different modes, and seldom or never cross, so more sweeps are unlikely to help."
+)
+
+
+@dataclass
+class Verdict:
+    problems: list[str] = field(default_factory=list)
+    is_short_of_goal: bool = False
+
+
+def _slowest_component(sampled: Sampled) -> tuple[str, Floats] | None:
+    """Of the parameters at the modal k, in the order of the means: a name and a trace."""
+    k, chains = sampled.modal_k, len(sampled.draws.k)
+    index = np.flatnonzero(sampled.table.k == k)
+    index = index[:: math.ceil(len(index) / _COMPONENT_DRAWS)]
+    if (length := len(index) // chains) < _FEWEST_DRAWS:
+        return None
+    traces = np.concatenate(in_order_of_means(sampled.table.take(index[: chains * length]))[1:])
+    # An empty component's rare, far values would hide how slowly the rest moves.
+    ranked, tail = np.sort(traces), traces.shape[1] // 20
+    low, high = ranked[:, [tail]], ranked[:, [-1 - tail]]
+    traces = (np.clip(traces, low, high) - low) / np.where(high > low, high - low, 1)
+    size = max(traces.shape[1] // BATCHES, 1)
+    batches = traces[:, : traces.shape[1] // size * size].reshape(len(traces), -1, size)
+    slowest = int((batches.mean(axis=2).var(axis=1) / (traces.var(axis=1) + 1e-12)).argmax())
+    name = f"The {PARAMETERS[slowest // k]} of component {slowest % k + 1}, given k = {k},"
+    return name, traces[slowest].reshape(chains, length)
+
+
+def _sit_apart(trace: Floats) -> bool:
+    """Whether each chain has settled, but not where the others have."""
+    within = effective_size(trace - trace.mean(axis=1, keepdims=True))
+    return split_rhat(trace) > MAX_RHAT and not within < _SETTLED * len(trace)
+
+
+def check_chains(sampled: Sampled, values: Values) -> Verdict:
+    """Adds the diagnostics to `values`."""
+    deviance, k, verdict = sampled.deviance, sampled.draws.k, Verdict()
+    if k.shape[1] < _FEWEST_DRAWS:
+        return Verdict(["The chains are too short to be checked."])
+    rhat, size = max(split_rhat(deviance), split_rhat(k)), effective_size(deviance)
+    values |= {"rhat": rhat, "ess_deviance": size, "ess_k": effective_size(k)}
+    if math.isnan(size):
+        return Verdict(["The chains never move."])
+    sizes, traces = {"The deviance": size}, [deviance, k.astype(float)]
+    if slowest := _slowest_component(sampled):
+        values["ess_components"] = sizes[slowest[0]] = effective_size(slowest[1])
+        traces.append(slowest[1])
+    if not rhat <= MAX_RHAT:
+        verdict.problems.append(f"The chains disagree: R-hat is {rhat:.2f}, over {MAX_RHAT}.")
+    verdict.problems += [
+        f"{name} has only {count:.0f} effective draws, under {convergence.MIN_EFFECTIVE_DRAWS}."
+        for name, count in sizes.items()
+        if count < convergence.MIN_EFFECTIVE_DRAWS
+    ]
+    verdict.problems += _count_problems(values)
+    if verdict.problems:
+        verdict.problems[-1] += f" {_APART if any(map(_sit_apart, traces)) else 'Try more sweeps.'}"
+    verdict.is_short_of_goal = (
+        total_error(values.get("p_k_se", 0)) > P_K_GOAL
+        or deviance.std() / math.sqrt(size) > DEVIANCE_GOAL
+    )
+    return verdict
+
+
+def _count_problems(values: Values) -> list[str]:
+    for name, words in (("p_k_se", "k"), ("p_filled_se", "the filled components")):
+        if (error := total_error(values.get(name, 0))) > MAX_P_K_ERROR:
+            return [
+                f"The posterior of {words} is imprecise: its total error is {error:.3f}, over "
+                f"{MAX_P_K_ERROR}."
+            ]
+    return []
+
+
+def check_cloud(values: Values) -> Verdict:
+    return Verdict([f"{problem} Try more points." for problem in _count_problems(values)])
+
+
+def check_criteria(values: Values) -> Verdict:
+    verdict = Verdict()
+    for name in ("dic", "waic"):
+        penalty, error = float(values[name] - values["mean_deviance"]), values[f"{name}_se"]
+        limit = max(MAX_CRITERION_ERROR, MAX_SHARE_OF_PENALTY * penalty)
+        verdict.is_short_of_goal |= bool(error > _CRITERION_GOAL * limit)
+        if error > limit:
+            verdict.problems.append(
+                f"{name.upper()} is imprecise: its standard error is {error:.2g}, over {limit:.2g}."
+            )
+    return verdict
+
+
+def degeneracies(sampled: Sampled, values: Values) -> list[str]:
+    """Ways in which the model itself leaves DIC and WAIC without meaning."""
+    job = sampled.job
+    narrowest = np.fmin.reduce(sampled.table.variance, axis=None)
+    if narrowest <= _COLLAPSED_VARIANCE * job.units.scale**2:
+        return [
+            "A component shrank to a point, so the deviance means nothing. If values repeat, the "
+            "posterior is improper: give their resolution."
+        ]
+    # With every value alone nothing holds the rate up, and the mean density is infinite.
+    rate = job.prior.precision_rate
+    is_unbounded = not isinstance(rate, float) and rate.shape <= 0.5 and job.data.exact_blocks > 0
+    all_alone = np.asarray(values.get("p_filled", ()))[job.data.n - 1 :].sum()
+    if is_unbounded and all_alone > _NEGLIGIBLE and "dic" in values:
+        return [
+            "Every value can have a component to itself, so DIC and WAIC have no finite limit. "
+            "Keep k below the number of values."
+        ]
+    return []
