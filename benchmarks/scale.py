@@ -19,9 +19,11 @@ from mixstudy.design.spec import read_study
 from mixstudy.execution.backlog import MAX_BATCH, TASKS_A_SECOND, Backlog
 from mixstudy.execution.buffer import Buffer
 from mixstudy.execution.pools import local_pool
+from mixstudy.store.adoption import adopt
+from mixstudy.store.files import claimed
 from mixstudy.store.results import Results
-from mixstudy.store.writer import adopt
-from mixstudy.study.extension import extend
+from mixstudy.store.writer import Writer
+from mixstudy.study.preparation import Request
 from mixstudy.variables import VARIABLES
 
 PLUGIN = "def fit(y, prior, rng):\n    return rng.dirichlet([1.0] * prior.k_max)\n"
@@ -124,20 +126,22 @@ def real_fits(scratch, rng, samples):
 def seconds_to_store_a_fit(scratch):
     """Random numbers in every variable: more than any sampler gives, and incompressible."""
     (spec := scratch / "study.toml").write_text(REAL.format(replicates=25_000, seed=1))
-    state = extend(scratch, read_study(spec), {}, recompute=False)
-    sizes, rng = state.manifest.sizes, np.random.default_rng(0)
+    state = Request(read_study(spec)).extension(scratch)
+    sizes, rng = state.manifest.arms["main"].sizes, np.random.default_rng(0)
     values = {
         name: rng.random((MAX_BATCH, sizes[variable.axis]) if variable.axis else MAX_BATCH)
         for name, variable in VARIABLES.items()
     } | {"status": np.ones(MAX_BATCH)}
-    backlog = Backlog(state.manifest, state.asked)
+    backlog = Backlog(state.layout, state.asked)
     backlog.record_cost(MAX_BATCH, 1.0)
-    buffer, start = Buffer(adopt(scratch, state.manifest, state.status)), time.perf_counter()
-    while backlog.size:
-        fits = backlog.take(threads=1)
-        buffer.add(Results(fits, {name: column[: len(fits)] for name, column in values.items()}))
-        buffer.flush_if_due(threads=1)
-    buffer.flush()
+    with claimed(scratch) as claim:
+        adopt(claim, state.manifest, None)
+        buffer, start = Buffer(Writer(claim, state.manifest)), time.perf_counter()
+        while backlog.size:
+            fits = backlog.take(threads=1)
+            buffer.add(Results(fits, {name: rows[: len(fits)] for name, rows in values.items()}))
+            buffer.flush_if_due(threads=1)
+        buffer.flush()
     return (time.perf_counter() - start) / state.asked.size
 
 

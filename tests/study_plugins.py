@@ -53,3 +53,10 @@ def chatty(y, prior, rng):
 
 def unseeded(y, prior, rng):
     return guess(y, prior, np.random.default_rng())
+
+
+def picky(y, prior, rng):
+    """Fails on about a quarter of the samples."""
+    if y[0] > 4:
+        raise ValueError("too large a start")
+    return guess(y, prior, rng)

@@ -52,8 +52,11 @@ class Table(BaseModel):
 
 
 @contextmanager
-def plain_errors(place: str = "") -> Iterator[None]:
-    """Turn pydantic's report into an InputError about the first fault, found under `place`."""
+def plain_errors(place: str = "", sweeps: bool = False) -> Iterator[None]:
+    """Turn pydantic's report into an InputError about the first fault, found under `place`.
+
+    `sweeps` says that a number there may be swept.
+    """
     try:
         yield
     except ValidationError as report:
@@ -62,6 +65,8 @@ def plain_errors(place: str = "") -> Iterator[None]:
         steps = [str(step) for step in (place, *fault["loc"]) if step != ""]
         path = ".".join(step for step in steps if (step[0], step[-1]) != ("<", ">"))
         cause = fault["msg"].removeprefix("Value error, ")
-        if fault["type"] not in ("value_error", "missing"):
+        if sweeps and fault["type"] in ("int_type", "float_type") and type(fault["input"]) is list:
+            cause = f"should be one number; to try several, write {{ sweep = {fault['input']} }}"
+        elif fault["type"] not in ("value_error", "missing"):
             cause = f"{cause}, not {fault['input']!r}"
         raise InputError(f"{path}: {cause}" if path else cause) from None

@@ -7,24 +7,21 @@ import numpy as np
 import pytest
 from scipy import integrate, stats
 
-from mixstudy import Study
-from mixstudy.design.cell import Cell
-from mixstudy.design.design import Recording
 from mixstudy.design.families import parse_family
+from mixstudy.design.recording import Recording
 from mixstudy.design.scenario import Scenario
 from mixstudy.design.seeds import simulation_version
-from study_kit import GUESS, small_spec, with_test_plugins
+from study_kit import GUESS, first_cell, small_spec, with_test_plugins
 
 FAMILIES = ["normal", {"student_t": 5}, {"skew_normal": 4}, {"skew_normal": -0.7}]
 
 
 def only_cell(**changes):
-    study = Study(**small_spec(**{"means": {"a": [0, 4]}} | changes))
-    return Cell(study, {factor: labels[0] for factor, labels in study.labels().items()})
+    return first_cell(small_spec(**{"means": {"a": [0, 4]}} | changes))
 
 
 def sample(replicate=0, **changes):
-    return only_cell(**changes).sample(replicate)[0].values
+    return only_cell(**changes).simulate(replicate)[0]
 
 
 def digest():
@@ -79,10 +76,15 @@ def test_a_fit_stream_depends_on_the_prior_and_settings_but_not_their_labels():
     assert len({p_k(), *(p_k(**other) for other in others)}) == 3
 
 
+def test_a_fit_stream_stays_what_the_first_release_made_it():
+    assert only_cell().fit(2).values["p_k"][0] == pytest.approx(0.46048941347727945, rel=1e-12)
+
+
 def test_recordings_start_from_the_same_sample():
     exact = sample(n=[300])
     coarse = {"c": {"resolution": 0.5, "censor_below": -1.1, "censor_above": 5}}
-    observed, _ = only_cell(n=[300], recording=coarse).sample(0)
+    cell = only_cell(n=[300], recording=coarse)
+    observed = cell.recorded(cell.simulate(0)[0])
     assert ((observed.lower <= exact) & (exact <= observed.upper)).all()
     assert np.array_equal(np.isinf(observed.lower), exact <= -1.1)
     assert np.array_equal(np.isinf(observed.upper), exact >= 4.75)

@@ -1,4 +1,5 @@
 import re
+from collections import defaultdict
 
 import numpy as np
 import pytest
@@ -6,7 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mixstudy import InputError, Study
+from mixstudy.design.description import manifest_of
 from mixstudy.design.spec import read_study
+from mixstudy.store.manifest import Manifest
 from study_kit import small_spec, write_toml
 
 GIBBS = {"sampler": "gibbs"}
@@ -29,7 +32,7 @@ BAD_SPECS = [
     ({"recording": {"r": {"censor_below": 2, "censor_above": 1}}}, "censor_below (2) must be less"),
     ({"priors": {"p": {"k_max": 101}}}, "priors.p.k_max: Input should be less than or equal"),
     ({"priors": {"p": "xu"}}, "priors.p: unknown preset 'xu'; did you mean 'xue'?"),
-    ({"methods": {}}, "methods: Dictionary should have at least 1 item"),
+    ({"methods": {}}, "methods: needs at least one entry"),
     ({"methods": {"m": {"samplr": "gibbs"}}}, "methods.m: unknown key 'samplr'; did you mean"),
     ({"methods": {"m": {"sampler": "gibs"}}}, "methods.m: unknown sampler 'gibs'"),
     ({"methods": {"m": GIBBS | {"sweep": 5}}}, "methods.m: unknown key 'sweep'"),
@@ -54,8 +57,9 @@ def test_a_bad_spec_is_refused_with_its_place_and_cause(changes, message):
 def test_shorthands_are_spelt_out():
     methods = {"fixed": GIBBS | {"k": [2, 3]}, "true": GIBBS | {"replicates": 2}}
     study = Study(**small_spec(n=30, means={"a": {"k": 3, "spacing": 2.5}}, methods=methods))
-    assert study.design.means == {"a": (0, 2.5, 5)}
-    assert study.labels() == {
+    factors = study.arms["main"].factors
+    assert factors["means"].values == {"a": (0, 2.5, 5)}
+    assert {factor: list(levels.values) for factor, levels in factors.items()} == {
         "means": ["a"],
         "weights": ["equal"],
         "variances": ["unit"],
@@ -66,32 +70,21 @@ def test_shorthands_are_spelt_out():
         "method": ["fixed_k2", "fixed_k3", "true"],
     }
     assert [study.settings_for(method, 5).k for method in study.methods] == [2, 3, 5]
-    assert [study.replicates_for(method) for method in study.methods] == [6, 6, 2]
+    assert [study.arms["main"].replicates_for(method) for method in study.methods] == [6, 6, 2]
 
 
 def test_numpy_values_read_as_plain_ones():
     plain = small_spec(n=10, means={"a": [0, 1]}, weights={"w": [0.5, 0.5]}, variances=2)
     arrays = {"means": {"a": np.arange(2)}, "weights": {"w": np.full(2, 0.5)}}
     given = small_spec(seed=np.int64(7), n=np.int64(10), variances=np.float32(2), **arrays)
-    assert Study(**given) == Study(**plain)
-
-
-def test_a_study_survives_being_dumped():
-    study = Study(
-        **small_spec(
-            family={"n": "Normal", "t": {"student_t": 5}, "s": {"skew_normal": -4}},
-            recording={"e": "exact", "c": {"resolution": 0.5, "censor_above": 4}},
-            methods={"g": GIBBS | {"time_limit": 5}, "p": {"callable": "a:b", "k": 2, "x": [1]}},
-        )
-    )
-    assert Study(**study.model_dump(mode="json")) == study
+    assert Study(**given).arms == Study(**plain).arms
 
 
 def test_a_file_saved_on_windows_reads_as_a_clean_one(tmp_path):
     path = write_toml(tmp_path / "study.toml", small_spec())
     clean = read_study(path)
     path.write_bytes(b"\xef\xbb\xbf" + path.read_bytes().replace(b"\n", b"\r\n"))
-    assert read_study(path) == clean
+    assert vars(read_study(path)) == vars(clean)
 
 
 @pytest.mark.parametrize(
@@ -106,9 +99,8 @@ def test_an_unreadable_file_is_named(tmp_path, content, message):
         read_study(path)
 
 
-words = st.sampled_from(
-    ["k", "spacing", "sampler", "gibbs", "callable", "equal", "preset", "", "x"]
-)
+known = "k spacing sampler gibbs callable equal preset x sweep n generator random prior"
+words = st.sampled_from(["", *known.split()])
 anything = st.recursive(
     st.none() | st.booleans() | st.integers(-3, 200) | st.floats() | words,
     lambda inner: st.lists(inner, max_size=3) | st.dictionaries(words, inner, max_size=3),
@@ -117,8 +109,12 @@ anything = st.recursive(
 keys = ["name", "seed", "n", "means", "weights", "variances", "family", "recording", "priors"]
 
 
-@given(st.sampled_from([*keys, "methods", "design"]), anything, st.booleans())
-def test_any_value_is_refused_plainly_or_gives_a_study_that_survives(key, value, labelled):
+@given(
+    st.sampled_from([*keys, "methods", "design", "arms", "metrics", "labels"]),
+    anything,
+    st.booleans(),
+)
+def test_any_value_is_refused_plainly_or_gives_a_study_that_can_be_stored(key, value, labelled):
     try:
         study, refusal = Study(**small_spec(**{key: {"a": value} if labelled else value})), ""
     except InputError as error:
@@ -127,4 +123,5 @@ def test_any_value_is_refused_plainly_or_gives_a_study_that_survives(key, value,
         assert key in refusal
         assert "\n" not in refusal
     else:
-        assert Study(**study.model_dump(mode="json")) == study
+        manifest = manifest_of(study, defaultdict(lambda: None))
+        assert Manifest.model_validate_json(manifest.model_dump_json()).arms == manifest.arms

@@ -56,7 +56,7 @@ def output_of(*arguments):
 
 def test_summary_prints_the_cubes_numbers_in_each_form(folder):
     cube = mixstudy.load(folder)
-    dic = cube["dic"].sel({"means": "../x", "method": "rjmcmc"}).values.ravel()
+    dic = cube["dic"].sel({"means": "../x", "estimator": "rjmcmc"}).values.ravel()
     where = "means == '../x' and method == 'rjmcmc'"
     table = pd.read_csv(io.StringIO(output_of("summary", folder, "--csv")))
     assert set(table["means"]) == {"'=1+1", "../x"}
@@ -154,4 +154,4 @@ def test_the_documented_code_runs(folder, tmp_path, monkeypatch):
     "spec", sorted(ROOT.glob("experiments/*.toml")), ids=lambda path: path.stem
 )
 def test_each_shipped_spec_is_valid_and_named_after_its_file(spec):
-    assert mixstudy.Study.model_validate(tomllib.loads(spec.read_text("utf-8"))).name == spec.stem
+    assert mixstudy.Study(**tomllib.loads(spec.read_text("utf-8"))).name == spec.stem

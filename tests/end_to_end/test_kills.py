@@ -42,7 +42,8 @@ def stage(number):
 
 def wait_for_write(folder, pattern, driver):
     def versions():
-        return {(path, path.stat().st_ino) for path in folder.glob(pattern)}
+        with suppress(FileNotFoundError):  # a rewrite has just removed it
+            return {(path, path.stat().st_ino) for path in folder.glob(pattern)}
 
     before = versions()
     wait_until(lambda: versions() != before or driver.poll() is not None, step=0.001)
@@ -74,12 +75,12 @@ def test_a_study_killed_at_random_moments_equals_an_unbroken_one(tmp_path):
         if kill % 2:  # the store is growing
             time.sleep(rng.uniform(0, 0.06))
         elif kill % 4:  # at any moment, after a look at the running study
-            wait_for_write(folder, "cube.zarr/status/c.*[0-9]", driver)
+            wait_for_write(folder, "cube.zarr/status/*[0-9]", driver)
             counts.append(check_what_is_shown(folder, answers)[0])
             time.sleep(rng.uniform(0, 0.5))
         else:  # results are being written
             variable = rng.choice(["k_true", "p_k", "seconds"])
-            wait_for_write(folder, f"cube.zarr/{variable}/c.*[0-9]", driver)
+            wait_for_write(folder, f"cube.zarr/{variable}/*[0-9]", driver)
             time.sleep(rng.uniform(0, 0.03))
         driver.kill()
         driver.communicate(timeout=60)  # which also waits for its fitting processes to go

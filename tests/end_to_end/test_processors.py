@@ -36,7 +36,7 @@ REPLAY_ALL = """
 import itertools, pickle, sys
 import mixstudy
 
-cube, factors = mixstudy.load(sys.argv[1]), ("family", "recording", "method")
+cube, factors = mixstudy.load(sys.argv[1]), ("family", "recording", "estimator")
 levels = itertools.product(*(cube[factor].values.tolist() for factor in factors))
 fits = [mixstudy.replay(sys.argv[1], replicate=0, **dict(zip(factors, cell))) for cell in levels]
 pickle.dump([(fit.observations.values, *fit.posterior.draws) for fit in fits], sys.stdout.buffer)

@@ -21,7 +21,7 @@ def test_init_writes_a_valid_spec_and_never_overwrites(tmp_path):
     path = tmp_path / "study.toml"
     assert list(read_study(path).methods) == ["known_k", "rjmcmc"]
     path.write_text(re.sub(r"^# (\w+ = |\[)", r"\1", path.read_text(), flags=re.MULTILINE))
-    assert len(read_study(path).design.family) == 3
+    assert len(read_study(path).arms["main"].factors["family"].values) == 3
     again = command("init", cwd=tmp_path)
     assert (again.returncode, "exists already" in again.stderr) == (2, True)
     assert "mine" in read_study(path).methods

@@ -6,10 +6,9 @@ import psutil
 import pytest
 
 import mixstudy
-from mixstudy import InputError, RunStopped, Study
-from mixstudy.design.cell import Cell
+from mixstudy import InputError, RunStopped
 from mixstudy.study.status import describe_status
-from study_kit import GUESS, LOGGED, lines_in, run, small_spec
+from study_kit import GUESS, LOGGED, first_cell, lines_in, run, small_spec
 
 TWO = {"two": [0, 4]}
 CAUSES = {
@@ -23,9 +22,7 @@ CAUSES = {
 
 
 def faulty(fault, replicate=4):
-    study = Study(**small_spec(means=TWO))
-    cell = Cell(study, {factor: labels[0] for factor, labels in study.labels().items()})
-    first_value = float(cell.sample(replicate)[0].values[0])
+    first_value = float(first_cell(small_spec(means=TWO)).simulate(replicate)[0][0])
     method = {"callable": "study_plugins:faulty", "fault": fault, "first_value": first_value}
     return method | ({"time_limit": 1} if fault in ("hangs", "forks") else {})
 
@@ -45,9 +42,9 @@ def test_a_faulty_plugin_costs_that_fit_alone(tmp_path, fit_log):
     report = describe_status(tmp_path / "out")
     for method, (status, cause) in CAUSES.items():
         expected = np.where(np.arange(30) == 4, status, 1)
-        np.testing.assert_array_equal(cube["status"].sel({"method": method}), expected)
+        np.testing.assert_array_equal(cube["status"].sel({"estimator": method}), expected)
         np.testing.assert_array_equal(
-            cube["p_k"].sel({"method": method, "k": 1}).notnull(), expected == 1
+            cube["p_k"].sel({"estimator": method, "k": 1}).notnull(), expected == 1
         )
         message = failures[method]["message"]
         assert message.startswith(f"method {method} on means=two, ")
@@ -56,7 +53,7 @@ def test_a_faulty_plugin_costs_that_fit_alone(tmp_path, fit_log):
         assert message in report
     assert "210 of 210 fits done (0 to do, 204 ok, 0 unreliable, 5 failed, 1 timed out)" in report
     assert (tmp_path / "killed once").exists()
-    assert (cube["status"].sel({"method": "killed once"}) == 1).all()
+    assert (cube["status"].sel({"estimator": "killed once"}) == 1).all()
     assert not fitting_processes()
     with pytest.raises(InputError, match=r"no result to replay: stopped at the time limit"):
         mixstudy.replay(tmp_path / "out", method="hangs", replicate=4)

@@ -10,7 +10,6 @@ import mixstudy
 from mixstudy import InputError
 from mixstudy.methods.settings import RjmcmcSettings
 from mixstudy.numerics.cache import cache_folder
-from mixstudy.study.replay import example
 from study_kit import assert_same_cube, run, small_spec
 
 SHORT = {"chains": 2, "burn": 50, "sweeps": 200}
@@ -51,7 +50,7 @@ def test_the_cube_holds_what_applies_and_nan_elsewhere(folder):
     assert (cube.sizes["k"], cube.sizes["component"]) == (7, 3)
     np.testing.assert_array_equal(cube["status"].isin([1, 2]), cube["planned"])
     np.testing.assert_array_equal(cube["dic"].notnull(), cube["planned"])
-    known, rj = (cube.sel({"method": method}) for method in ("known", "rj"))
+    known, rj = (cube.sel({"estimator": method}) for method in ("known", "rj"))
     assert known["p_k"].isnull().all()
     assert (known["k_known"] == known["k_true"]).all()
     np.testing.assert_allclose(rj["p_k"].sum("k", skipna=False), 1)
@@ -62,14 +61,15 @@ def test_the_cube_holds_what_applies_and_nan_elsewhere(folder):
 
 def test_replay_gives_the_stored_fit_with_its_draws(folder):
     fit = mixstudy.replay(folder, method="rj", replicate=2, **CELL)
-    stored = mixstudy.load(folder).sel({"method": "rj", "replicate": 2, **CELL}).squeeze()
+    stored = mixstudy.load(folder).sel({"estimator": "rj", "replicate": 2, **CELL}).squeeze()
     assert fit.values["dic"] == float(stored["dic"])
     assert float(fit.draws["deviance"].mean()) == pytest.approx(float(stored["mean_deviance"]))
     assert fit.observations.values.max() == 5
 
 
 def test_an_example_holds_each_method_on_one_sample(folder):
-    shown = example(folder, CELL, 0, ["known", "rj"])
+    (shown,) = mixstudy.examples(folder, mixstudy.load(folder).sel(means=["three"]))
+    assert (shown.cell["means"], shown.true_k) == ("three", 3)
     assert (list(shown.predictive), list(shown.p_k)) == (["known", "rj"], ["rj"])
     for density in (shown.true_density, *shown.predictive.values()):
         assert np.trapezoid(density, shown.x) == pytest.approx(1, abs=0.1)

@@ -4,16 +4,15 @@ from contextlib import closing
 import numpy as np
 
 from mixstudy import Study
-from mixstudy.execution.job import Job
 from mixstudy.execution.supervisor import Supervisor
-from mixstudy.study.extension import extend, find_sources
+from mixstudy.study.preparation import Request
 from study_kit import GUESS, small_spec
 
 
 def test_a_batch_that_meets_slow_fits_comes_back_unfinished(tmp_path):
     study = Study(**small_spec(methods={"fast": GUESS, "slow": GUESS | {"pause": 0.3}}))
-    sources = find_sources(study)
-    job = Job(study, sources, extend(tmp_path, study, sources, recompute=False).manifest)
+    request = Request(study)
+    job = request.job(request.extension(tmp_path))
     fast_then_slow = np.arange(12)
     with closing(Supervisor(pickle.dumps(job))) as supervisor:
         whole = supervisor.fit_batch(fast_then_slow[:7], budget=600)

@@ -1,22 +1,100 @@
 """format_1.zip is a results folder as the first release wrote it. It is never made again."""
 
+import json
 import shutil
 from pathlib import Path
 
 import numpy as np
 import pytest
+import xarray as xr
 
 import mixstudy
+from mixstudy import InputError
 from mixstudy.study.status import describe_status
+from study_kit import GUESS, assert_same_cube, contents, each_kill, run_here
+
+pytestmark = pytest.mark.filterwarnings("error:.*damaged")
+
+FIRST = {
+    "name": "first",
+    "seed": 1,
+    "replicates": 3,
+    "design": {
+        "n": 40,
+        "means": {"two": [0, 5]},
+        "recording": {"exact": "exact", "blind": {"censor_above": -50}},
+    },
+    "priors": {"default": {"k_max": 4}},
+    "methods": {"known_k": {"sampler": "gibbs"}, "rjmcmc": {"sampler": "rjmcmc"}},
+}
+EXTENDED = FIRST | {"methods": FIRST["methods"] | {"guess": GUESS}}
 
 
-@pytest.mark.filterwarnings("error:.*damaged")
-def test_a_folder_of_format_1_still_opens(tmp_path):
-    shutil.unpack_archive(Path(__file__).with_name("format_1.zip"), tmp_path)
-    cube = mixstudy.load(tmp_path)
-    assert "12 of 12 fits done" in describe_status(tmp_path)
+@pytest.fixture
+def folder(tmp_path):
+    shutil.unpack_archive(Path(__file__).with_name("format_1.zip"), tmp_path / "old")
+    return tmp_path / "old"
+
+
+def old_fits(folder):
+    cube = mixstudy.load(folder).sel(estimator=["known_k", "rjmcmc"]).compute(scheduler="sync")
+    return cube.drop_attrs(deep=False).assign_attrs(failures=cube.attrs["failures"].count("rjmcmc"))
+
+
+def test_a_folder_of_format_1_opens_whole_and_is_not_changed(folder):
+    before = contents(folder)
+    cube = mixstudy.load(folder)
+    assert "12 of 12 fits done" in describe_status(folder)
     assert "the sample is constant" in cube.attrs["failures"]
-    fits = cube.sel({"method": "rjmcmc", "recording": "exact"}).squeeze()
+    fits = cube.sel(estimator="rjmcmc", recording="exact").squeeze()
     np.testing.assert_allclose(fits["dic"], [173.876, 164.436, 164.295], atol=0.001)
     np.testing.assert_allclose(fits["p_k"].sum("k"), 1)
     assert len(mixstudy.summarize(cube))
+    methods = json.loads(cube.attrs["study"])["methods"]
+    assert [methods[each]["told_true_k"] for each in ("known_k", "rjmcmc")] == [True, False]
+    for name, values in xr.open_zarr(folder / "cube.zarr").items():
+        np.testing.assert_array_equal(cube[name], values)
+    assert contents(folder) == before
+
+
+def test_extending_it_keeps_every_number_and_message(folder):
+    before, lazy = old_fits(folder), mixstudy.load(folder)
+    assert run_here(EXTENDED, folder) == 6
+    assert json.loads((folder / "manifest.json").read_text())["format_version"] == 2
+    xr.testing.assert_identical(old_fits(folder), before)
+    assert describe_status(folder, every_failure=True).count("the sample is constant") == 9
+    np.testing.assert_array_equal(lazy["dic"], before["dic"])
+    plain = xr.open_zarr(folder / "cube.zarr").sel(estimator=["known_k", "rjmcmc"])
+    np.testing.assert_array_equal(plain["p_k"], before["p_k"])
+
+
+def test_a_migration_killed_at_any_write_loses_nothing(folder, tmp_path):
+    before = old_fits(folder)
+    run_here(EXTENDED, whole := shutil.copytree(folder, tmp_path / "whole"))
+    for killed in each_kill(folder, lambda copy: run_here(EXTENDED, copy)):
+        xr.testing.assert_identical(old_fits(killed), before)
+        run_here(EXTENDED, killed)
+        assert_same_cube(mixstudy.load(killed), mixstudy.load(whole))
+
+
+def test_it_can_be_merged_and_dropped_from(folder, tmp_path):
+    before = old_fits(folder)
+    run_here(FIRST | {"methods": {"guess": GUESS}}, tmp_path / "new")
+    assert mixstudy.merge(tmp_path / "both", folder, tmp_path / "new") == []
+    xr.testing.assert_identical(old_fits(tmp_path / "both"), before)
+    assert mixstudy.drop(folder, method="known_k") == 6
+    np.testing.assert_array_equal(mixstudy.load(folder)["dic"], before["dic"].isel(estimator=[1]))
+
+
+def test_its_lost_status_is_noticed(folder):
+    next((folder / "cube.zarr/status").glob("c.*")).unlink()
+    with pytest.warns(UserWarning, match="12 stored fits are damaged"):
+        mixstudy.load(folder)
+
+
+@pytest.mark.parametrize("key", ["plans", "design", "replicate", "recording", "sampler", "python"])
+def test_a_changed_letter_in_its_manifest_is_named(folder, key):
+    path = folder / "manifest.json"
+    path.write_text(path.read_text().replace(f'"{key}"', f'"x{key[1:]}"', 1))
+    with pytest.raises(InputError, match=r"manifest\.json is damaged"):
+        mixstudy.load(folder)

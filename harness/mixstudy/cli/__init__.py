@@ -2,14 +2,16 @@
 
 import gc
 import sys
+import warnings
 from typing import Annotated
 
 import typer
 
 import mixstudy
-from mixstudy.cli import analysis, fit, studies, validate
+from mixstudy.cli import analysis, fit, replay, studies, validate
 from mixstudy.errors import InputError
 from mixstudy.execution.stopping import RunStopped
+from mixstudy.terminal import harden_streams, say
 
 _OBJECTS_A_COLLECTION = 100_000
 
@@ -26,7 +28,9 @@ app.command()(studies.run)
 app.command()(studies.status)
 app.command()(analysis.summary)
 app.command()(analysis.report)
-app.command()(studies.replay)
+app.command(context_settings={"ignore_unknown_options": True})(replay.replay)
+app.command()(studies.merge)
+app.command()(studies.drop)
 app.command()(fit.fit)
 app.command()(validate.validate)
 
@@ -47,15 +51,17 @@ def _options(
 
 
 def main() -> None:
+    harden_streams()
+    warnings.showwarning = lambda message, *_, **__: say(str(message))
     # Collecting garbage among the libraries' many objects would take a fifth of a short command.
     gc.set_threshold(_OBJECTS_A_COLLECTION)
     try:
         app(prog_name="mixstudy")
     except InputError as error:
-        print(f"mixstudy: {error}", file=sys.stderr)
+        say(str(error))
         sys.exit(2)
     except (OSError, RunStopped) as error:
-        print(f"mixstudy: {error}", file=sys.stderr)
+        say(str(error))
         sys.exit(1)
     finally:
         gc.freeze()

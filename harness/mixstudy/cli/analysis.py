@@ -149,16 +149,12 @@ def summary(
 
 def _replay_examples(folder: Path, cube: "Cube") -> "tuple[list[Example], list[str]]":
     """Samples for the figure of predictive densities, and a note on any that replay refuses."""
-    from mixstudy.study.replay import example
-    from mixstudy_analysis.examples import choose_examples
+    from mixstudy import examples
 
-    examples, notes = [], []
-    for cell, replicate, methods in choose_examples(cube):
-        try:
-            examples.append(example(folder, cell, replicate, methods))
-        except InputError as error:
-            notes.append(f"Predictive densities are left out where replay is refused: {error}")
-    return examples, list(dict.fromkeys(notes))
+    refusals: list[str] = []
+    found = examples(folder, cube, refusals)
+    notes = (f"Predictive densities are left out where replay is refused: {r}" for r in refusals)
+    return found, list(dict.fromkeys(notes))
 
 
 def report(

@@ -1,18 +1,19 @@
-"""The commands that make and inspect studies: `init`, `plan`, `run`, `status` and `replay`."""
+"""The commands that make and keep studies: `init`, `plan`, `run`, `status`, `merge`, `drop`."""
 
 import json
-import shlex
 import sys
 from pathlib import Path
-from typing import Annotated, NoReturn
+from typing import TYPE_CHECKING, Annotated, Any, NoReturn
 
 import typer
 
 from mixstudy.cli.analysis import Folder, print_headline
 from mixstudy.errors import InputError
 from mixstudy.execution.stopping import RunStopped, Terminated
-from mixstudy.store.factors import FACTORS
-from mixstudy.variables import Status
+from mixstudy.terminal import command_line, say
+
+if TYPE_CHECKING:
+    from mixstudy.study.preparation import Request
 
 SpecFile = Annotated[Path, typer.Argument(metavar="SPEC", help="The study's TOML file.")]
 Out = Annotated[
@@ -21,23 +22,48 @@ Out = Annotated[
 Recompute = Annotated[
     bool, typer.Option("--recompute", help="Discard stored fits whose meaning the spec changes.")
 ]
-Level = Annotated[str | None, typer.Option(metavar="LABEL", help="Needed if there are several.")]
+Retry = Annotated[
+    bool, typer.Option("--retry", help="Run failed fits, and metrics that raised, again.")
+]
+ShardOption = Annotated[
+    str | None,
+    typer.Option("--shard", metavar="I/N", help="Only the Ith of N parts, from 1; see merge."),
+]
 
 
 def init(
     spec: Annotated[Path, typer.Argument(metavar="[SPEC]", help="The file to write.")] = Path(
         "study.toml"
     ),
+    arms: Annotated[
+        bool,
+        typer.Option(
+            "--arms", help="An example with arms, a generator and a metric, and its Python file."
+        ),
+    ] = False,
 ) -> None:
     """Write a commented spec to start from."""
-    from importlib.resources import files
+    from mixstudy.design.templates import starting_files
 
-    template = files("mixstudy.design").joinpath("template.toml").read_text(encoding="utf-8")
-    if spec.exists():
-        raise InputError(f"{spec} exists already; name another file")
+    files = starting_files(spec, arms)
+    for path in files:
+        if path.exists():
+            raise InputError(f"{path} exists already; name another file")
     spec.parent.mkdir(parents=True, exist_ok=True)
-    spec.write_text(template, encoding="utf-8")
-    print(f"Wrote {spec}. Edit it, then: mixstudy run {shlex.quote(str(spec))}")
+    for path, text in files.items():
+        path.write_text(text, encoding="utf-8")
+    edit = f"Edit {'them' if arms else 'it'}, then: {command_line('mixstudy', 'run', spec)}"
+    print(f"Wrote {' and '.join(map(str, files))}. {edit}")
+
+
+def _request(spec: Path, recompute: bool, retry: bool, shard: str | None) -> "Request":
+    from mixstudy.design.shards import Shard
+    from mixstudy.design.spec import read_study
+    from mixstudy.study.preparation import Request
+
+    return Request(
+        read_study(spec), recompute, retry, None if shard is None else Shard.parse(shard)
+    )
 
 
 def plan(
@@ -47,14 +73,15 @@ def plan(
         float, typer.Option(metavar="SECONDS", min=0.001, help="About how long to time fits for.")
     ] = 10.0,
     recompute: Recompute = False,
+    retry: Retry = False,
+    shard: ShardOption = None,
 ) -> None:
     """Estimate a run's time, disk space and Monte Carlo error. Nothing is stored."""
-    from mixstudy.design.spec import read_study
-    from mixstudy.study.extension import results_folder
     from mixstudy.study.planning import describe_plan
+    from mixstudy.study.preparation import results_folder
 
-    study = read_study(spec)
-    print(describe_plan(study, results_folder(study, out), pilot, recompute))
+    request = _request(spec, recompute, retry, shard)
+    print(describe_plan(request, results_folder(request.study, out, request.shard), pilot))
 
 
 def run(
@@ -75,24 +102,24 @@ def run(
     wait: Annotated[
         float | None, typer.Option(metavar="SECONDS", help="Stop after this long with no workers.")
     ] = None,
-    retry: Annotated[
-        bool, typer.Option("--retry", help="Run failed and timed-out fits again.")
-    ] = False,
+    retry: Retry = False,
     recompute: Recompute = False,
+    shard: ShardOption = None,
 ) -> None:
     """Run the fits of a study that its results folder lacks."""
+    from mixstudy.design.shards import Shard
     from mixstudy.design.spec import read_study
-    from mixstudy.study.extension import results_folder
+    from mixstudy.study.preparation import results_folder
 
-    study = read_study(spec)
-    folder = results_folder(study, out)
-    quoted = shlex.quote(str(folder))
+    study, part = read_study(spec), None if shard is None else Shard.parse(shard)
+    folder = results_folder(study, out, part)
     options = {
         "out": out,
         "workers": workers,
         "scheduler": scheduler,
         "cluster": cluster,
         "wait": wait,
+        "shard": shard,
     }
     words = ["run", str(spec), *(f"--{k}={v}" for k, v in options.items() if v is not None)]
     words += ["--retry"] * retry + ["--recompute"] * recompute
@@ -101,13 +128,13 @@ def run(
 
         if cluster is None or workers or scheduler:
             raise InputError("--submit needs --cluster, and neither --workers nor --scheduler")
-        job = submit_run(study, folder, cluster, recompute, words)
-        print(f"Submitted the driver as job {job}. Follow it with: mixstudy status {quoted}")
+        job = submit_run(_request(spec, recompute, retry, shard), folder, cluster, words)
+        follow = command_line("mixstudy", "status", folder)
+        print(f"Submitted the driver as job {job}. Follow it with: {follow}")
         return
 
     def stop(reason: object, code: int) -> NoReturn:
-        resume = shlex.join(["mixstudy", *words])
-        print(f"mixstudy: {reason}. Stored fits are kept; resume with: {resume}", file=sys.stderr)
+        say(f"{reason}. Stored fits are kept; resume with: {command_line('mixstudy', *words)}")
         sys.exit(code)
 
     try:
@@ -115,20 +142,38 @@ def run(
 
         cube = run_study(
             study, folder, scheduler, workers, cluster=cluster, wait=wait, retry=retry,
-            recompute=recompute,
+            recompute=recompute, shard=shard,
         )  # fmt: skip
     except RunStopped as reason:
         stop(reason, 1)
     except KeyboardInterrupt:
         stop("interrupted", 130)
-    except Terminated:
-        stop("terminated", 143)
+    except Terminated as ending:
+        stop("terminated", ending.code)
+    if part:
+        _name_troubles(cube, folder)
+        print(f"Shard {part.number}/{part.of} is in {folder}. Join the shards with mixstudy merge.")
+        return
     print_headline(cube)
-    if failed := int((cube["status"] >= Status.FAILED).sum()):
-        first = json.loads(cube.attrs["failures"])[0]["message"]
-        print(f"{failed:,} of the fits failed or timed out. One is {first}", file=sys.stderr)
-        print(f"To see why: mixstudy status {quoted}", file=sys.stderr)
-    print(f"\nThe results are in {folder}. For figures and tables: mixstudy report {quoted}")
+    _name_troubles(cube, folder)
+    report = command_line("mixstudy", "report", folder)
+    print(f"\nThe results are in {folder}. For figures and tables: {report}")
+
+
+def _name_troubles(cube: Any, folder: Path) -> None:
+    from mixstudy.study.loading import MAX_LISTED_FAILURES
+
+    arms, lines = [*getattr(cube, "children", {}).values()] or [cube], []
+    for attribute, what in (
+        ("failures", "of the fits failed or timed out"),
+        ("metric_errors", "times a metric gave no number, and is NaN"),
+    ):
+        listed = [json.loads(arm.attrs.get(attribute, "[]")) for arm in arms]
+        if first := next(filter(None, listed), None):
+            more = "At least " * any(len(each) == MAX_LISTED_FAILURES for each in listed)
+            lines.append(f"{more}{sum(map(len, listed)):,} {what}. One is {first[0]['message']}\n")
+    if lines:
+        say(f"{''.join(lines)}To see why: {command_line('mixstudy', 'status', folder)}")
 
 
 def status(
@@ -141,24 +186,36 @@ def status(
     print(describe_status(folder, every_failure))
 
 
-def replay(
-    folder: Folder,
-    replicate: Annotated[int, typer.Option(help="Counted from 0.")] = 0,
-    method: Level = None,
-    n: Level = None,
-    means: Level = None,
-    weights: Level = None,
-    variances: Level = None,
-    family: Level = None,
-    recording: Level = None,
-    prior: Level = None,
-    out: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="The figure; by default under DIR/report.")
-    ] = None,
+def merge(
+    out: Annotated[Path, typer.Argument(metavar="OUT", help="The folder to make, or to add to.")],
+    folders: Annotated[list[Path], typer.Argument(metavar="DIR...", help="Results folders.")],
 ) -> None:
-    """Compute one fit again, check it against the cube, and plot it."""
-    from mixstudy.study.replay import show_replay
+    """Join the fits of shards, or of any folders with one seed whose labels agree."""
+    from glob import glob
 
-    labels = (means, weights, variances, family, recording, n, prior, method)
-    given = {key: label for key, label in zip(FACTORS, labels, strict=True) if label is not None}
-    print(show_replay(folder, replicate, given, out))
+    from mixstudy.store.merging import merge as merge_folders
+
+    # The shells of Windows leave patterns to the program.
+    named = [
+        match
+        for each in folders
+        for match in ([] if each.exists() else sorted(glob(str(each)))) or [str(each)]  # noqa: PTH207
+    ]
+    notices = merge_folders(out, *named)
+    for notice in notices:
+        say(notice)
+    report = command_line("mixstudy", "status" if notices else "report", out)
+    print(f"Merged {len(named):,} folders into {out}. Next: {report}")
+
+
+def drop(
+    folder: Folder,
+    method: Annotated[str | None, typer.Option(metavar="NAME")] = None,
+    arm: Annotated[str | None, typer.Option(metavar="NAME")] = None,
+    metric: Annotated[str | None, typer.Option(metavar="NAME")] = None,
+) -> None:
+    """Delete one method, arm or metric from a results folder, with all that is planned of it."""
+    from mixstudy.store.dropping import drop as drop_from
+
+    fits = drop_from(folder, method=method, arm=arm, metric=metric)
+    print(f"Dropped {method or arm or metric}{'' if metric else f' and its {fits:,} fits'}.")

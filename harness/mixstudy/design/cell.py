@@ -1,56 +1,82 @@
 """One cell of a study: its samples, and the fit of each."""
 
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 from mixstudy.design.methods import Method
-from mixstudy.design.scenario import Scenario
-from mixstudy.design.seeds import stream, stream_key
+from mixstudy.design.sample import Sample
+from mixstudy.design.seeds import stream
 from mixstudy.design.spec import Study
 from mixstudy.fitting.engine import fit_observations
 from mixstudy.methods.plugin import Plugin
-from mixstudy.methods.settings import PluginCall
+from mixstudy.methods.settings import PluginCall, Settings
 from mixstudy.model.observations import Observations, observe
+from mixstudy.model.prior import Prior
 from mixstudy.model.truth import Truth
+from mixstudy.numerics.arrays import Floats
+from mixstudy.store.manifest import MAIN, Label, digest
 
 if TYPE_CHECKING:
     from mixstudy.fitting.result import Fit
 
 
-class Cell:
-    """The fits that share one level of every factor. Plug-ins must be importable."""
+class Cells:
+    """The cells of a study. The user's functions must be importable while this is used."""
 
-    def __init__(self, study: Study, labels: Mapping[str, Any]) -> None:
-        design = study.design
-        self.scenario = Scenario(
-            design.means[labels["means"]],
-            design.weights[labels["weights"]],
-            design.variances[labels["variances"]],
-            design.family[labels["family"]],
-        )
-        self._n = labels["n"]
-        self._recording = design.recording[labels["recording"]]
-        self._prior = study.priors[labels["prior"]]
-        settings = study.settings_for(labels["method"], self.scenario.k)
-        self._method = Plugin(settings) if isinstance(settings, PluginCall) else settings
+    def __init__(self, study: Study) -> None:
+        self.study = study
+        self.fitter = lru_cache(4096)(self._fitter)
 
+    def at(self, labels: Mapping[str, Label], arm: str = MAIN) -> "Cell":
+        return Cell(self, arm, labels)
+
+    def _fitter(
+        self, prior_label: str, method: str, k_true: int | None
+    ) -> tuple[Settings | Plugin, Prior, list[Any]]:
+        """A method ready to call, its prior, and their part in the stream of a fit."""
+        prior = self.study.prior_for(prior_label, method)
+        settings = self.study.settings_for(method, k_true)
         # Defaults are left out, so that a setting added later changes no stream.
-        sample = (study.seed, self.scenario.values(), self._n)
-        self._sample_key = stream_key("sample", *sample)
-        self._fit_key = stream_key(
-            "fit",
-            *sample,
-            self._recording.model_dump(exclude_defaults=True),
-            self._prior.model_dump(mode="json", exclude_defaults=True),
+        values = [
+            prior.model_dump(mode="json", exclude_defaults=True),
             Method(settings).definition(exclude_defaults=True),
-        )
+        ]
+        return Plugin(settings) if isinstance(settings, PluginCall) else settings, prior, values
 
-    def sample(self, replicate: int) -> tuple[Observations, Truth]:
-        exact, truth = self.scenario.simulate(self._n, stream(self._sample_key, replicate))
+
+class Cell:
+    """The fits that share one level of every factor."""
+
+    def __init__(self, cells: Cells, arm: str, labels: Mapping[str, Label]) -> None:
+        self._cells, self._arm, self.labels = cells, cells.study.arms[arm], labels
+        self.population = self._arm.population(labels)
+        self._recording = self._arm.level("recording", labels)
+        self._values = (cells.study.seed, self.population.values(), labels["n"])
+        self._sample_key = digest("sample", *self._values)
+        self._fit_keys: dict[int | None, bytes] = {}
+
+    def simulate(self, replicate: int) -> tuple[Floats, Truth]:
+        return self.population.simulate(self.labels["n"], stream(self._sample_key, replicate))
+
+    def recorded(self, exact: Floats) -> Observations:
         how = self._recording
-        return observe(how.record(exact), how.resolution, how.censor_below, how.censor_above), truth
+        return observe(how.record(exact), how.resolution, how.censor_below, how.censor_above)
 
-    def fit(self, replicate: int) -> "Fit":
-        observations, truth = self.sample(replicate)
-        rng = stream(self._fit_key, replicate)
-        return fit_observations(observations, self._method, self._prior, rng, truth)
+    def fit(self, replicate: int, simulated: tuple[Floats, Truth] | None = None) -> "Fit":
+        exact, truth = simulated or self.simulate(replicate)
+        label, k = self.labels["method"], None
+        if self._cells.study.methods[label].told_true_k:
+            k = self.population.k or getattr(truth, "k", None)
+            if k is None:
+                raise ValueError("the method needs the true k, and the generator returned none")
+        method, prior, values = self._cells.fitter(self.labels["prior"], label, k)
+        if k not in self._fit_keys:
+            recording = self._recording.model_dump(exclude_defaults=True)
+            self._fit_keys[k] = digest("fit", *self._values, recording, *values)
+        rng = stream(self._fit_keys[k], replicate)
+        return fit_observations(self.recorded(exact), method, prior, rng, truth)
+
+    def sample_of(self, fit: "Fit") -> Sample:
+        assert fit.truth
+        return Sample.of(fit.observations.values, fit.truth, self._arm.sample_factors(self.labels))

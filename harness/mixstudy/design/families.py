@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from typing import Annotated, Any
 
 import numpy as np
-from pydantic import Field, PlainSerializer, PlainValidator
+from pydantic import Field
 from scipy.special import ndtr
 
 from mixstudy.numerics.arrays import Floats
@@ -57,9 +57,10 @@ class SkewNormal(Table):
         return 2 * sd * Normal().density(x) * tilt
 
 
-def parse_family(given: Any) -> Normal | StudentT | SkewNormal:
-    if isinstance(given, Normal | StudentT | SkewNormal):
-        return given
+Family = Normal | StudentT | SkewNormal
+
+
+def parse_family(given: Any) -> Family:
     if fold_keyword(given) == "normal":
         return Normal()
     if isinstance(given, Mapping):
@@ -68,10 +69,3 @@ def parse_family(given: Any) -> Normal | StudentT | SkewNormal:
     raise ValueError(
         f'should be "normal", {{ student_t = 5 }} or {{ skew_normal = 4 }}, not {given!r}'
     )
-
-
-Family = Annotated[
-    Normal | StudentT | SkewNormal,
-    PlainValidator(parse_family),
-    PlainSerializer(lambda family: family.model_dump() or "normal"),
-]

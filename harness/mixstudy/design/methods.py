@@ -2,11 +2,10 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Any
 
-from pydantic import BeforeValidator, Field, PlainSerializer, PlainValidator
-
-from mixstudy.design.design import Label
+from mixstudy.design.levels import Levels, is_sweep, read_levels
+from mixstudy.errors import InputError
 from mixstudy.methods.settings import PluginCall, Settings, parse_settings
 from mixstudy.schema import Count, Positive, Table, unknown_name
 
@@ -19,62 +18,70 @@ class _Extent(Table):
 @dataclass(frozen=True)
 class Method:
     settings: Settings | PluginCall
+    prior: dict[str, Any] | None = None  # as written, to be laid over the cell's
     replicates: int | None = None
     time_limit: float | None = None
 
+    @property
+    def told_true_k(self) -> bool:
+        return self.settings.needs_k and self.settings.known_k is None
+
     def definition(self, exclude_defaults: bool = False) -> dict[str, Any]:
         """What decides the method's numbers, as the spec would write it."""
+        prior = {"prior": self.prior} if self.prior else {}
         if isinstance(self.settings, PluginCall):
-            return {"callable": self.settings.callable, **self.settings.keywords}
+            return {"callable": self.settings.callable, **self.settings.keywords} | prior
         name = self.settings.model_dump(include={"sampler"})
-        return name | self.settings.model_dump(mode="json", exclude_defaults=exclude_defaults)
+        settings = self.settings.model_dump(mode="json", exclude_defaults=exclude_defaults)
+        return name | settings | prior
+
+
+def prior_table(given: Any) -> dict[str, Any]:
+    """A prior as written, before any preset is filled in."""
+    if not isinstance(given, str | Mapping):
+        raise ValueError(f"a prior is a preset's name or a table, not {given!r}")
+    return {"preset": given} if isinstance(given, str) else dict(given)
 
 
 def parse_method(given: Any) -> Method:
-    if isinstance(given, Method):
-        return given
     if not isinstance(given, Mapping):
         raise ValueError(f'should be a table such as {{ sampler = "gibbs" }}, not {given!r}')
     rest = dict(given)
-    extent = _Extent(**{key: rest.pop(key) for key in _Extent.model_fields if key in rest})
+    extent = dict(_Extent(**{key: rest.pop(key) for key in _Extent.model_fields if key in rest}))
+    prior = prior_table(rest.pop("prior", {})) or None
     if "callable" in rest and "sampler" in rest:
         raise ValueError("give a sampler or a callable, not both")
     if "sampler" in rest:
-        return Method(parse_settings(rest), **dict(extent))
+        return Method(parse_settings(rest), prior, **extent)
     if "callable" not in rest:
         hints = (unknown_name("key", key, ["sampler", "callable"]) for key in rest)
         missing = 'needs a sampler, such as sampler = "rjmcmc", or a callable'
         raise ValueError(next((hint for hint in hints if "did you mean" in hint), missing))
     if not isinstance(target := rest.pop("callable"), str):
         raise ValueError(f'callable should be text of the form "module:function", not {target!r}')
-    call = PluginCall(callable=target, k=rest.pop("k", None), options=rest)
-    return Method(call, **dict(extent))
+    return Method(PluginCall(callable=target, k=rest.pop("k", None), options=rest), prior, **extent)
 
 
-def _dump_method(method: Method) -> dict[str, Any]:
-    extent = {key: getattr(method, key) for key in _Extent.model_fields}
-    return method.definition() | {key: value for key, value in extent.items() if value is not None}
-
-
-def _one_method_for_each_k(given: Any) -> Any:
-    if not isinstance(given, Mapping):
-        return given
-    methods = {}
+def read_methods(given: Mapping[str, Any]) -> tuple[Levels[Method], dict[str, list[str]]]:
+    """The methods, and the labels that each entry of the table has become."""
+    table, entries = {}, {}
     for label, method in given.items():
-        entries = [(label, method)]
-        if isinstance(method, Mapping) and isinstance(ks := method.get("k"), list | tuple | range):
-            if not ks:
-                raise ValueError(f"{label}.k is an empty list")
-            entries = [(f"{label}_k{k}", {**method, "k": k}) for k in ks]
-        for name, entry in entries:
-            if name in methods:
-                raise ValueError(f"two methods are named {name!r}")
-            methods[name] = entry
-    return methods
-
-
-Methods = Annotated[
-    dict[Label, Annotated[Method, PlainValidator(parse_method), PlainSerializer(_dump_method)]],
-    Field(min_length=1),
-    BeforeValidator(_one_method_for_each_k),
-]
+        spelt = [(label, method)]
+        if isinstance(method, Mapping):
+            for key in (key for key in _Extent.model_fields if is_sweep(method.get(key))):
+                raise InputError(f"methods.{label}.{key}: changes no fit, so it cannot be swept")
+            if isinstance(ks := method.get("k"), list):
+                if not ks:
+                    raise InputError(f"methods.{label}.k is an empty list")
+                spelt = [(f"{label}_k{k}", {**method, "k": k}) for k in ks]
+        for name, entry in spelt:
+            if name in table:
+                raise InputError(f"methods: two methods are named {name!r}")
+            table[name], entries[name] = entry, label
+    methods = read_levels(table, "methods", parse_method)
+    became: dict[str, list[str]] = {}
+    for label in methods.values:
+        stem = methods.stem(label)
+        for name in {entries[stem], stem}:
+            became.setdefault(name, []).append(label)
+    return methods, became

@@ -2,13 +2,26 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
 from mixstudy.design.families import Family
 from mixstudy.model.truth import Truth
 from mixstudy.numerics.arrays import Floats
+
+
+class Population(Protocol):
+    """What a cell's samples are drawn from."""
+
+    @property
+    def k(self) -> int | None:
+        """None if it is known only once a sample is drawn."""
+
+    def values(self) -> list[Any]:
+        """All that defines it, however the spec wrote it. The samples' streams depend on this."""
+
+    def simulate(self, n: int, rng: np.random.Generator) -> tuple[Floats, Truth]: ...
 
 
 class Scenario:
@@ -30,7 +43,6 @@ class Scenario:
         self._cuts = np.cumsum(self.weights)[:-1]
 
     def values(self) -> list[Any]:
-        """All that defines the mixture, however the spec wrote it."""
         parameters = (self.means, self.weights, self.variances)
         return [*(each.tolist() for each in parameters), self.family.model_dump()]
 

@@ -1,10 +1,12 @@
-"""A plug-in's source code: found and fingerprinted without being run, and carried to workers."""
+"""A user's source code: found and fingerprinted without being run, and carried to workers."""
 
 import ast
 import sys
+import sysconfig
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache
 from importlib import invalidate_caches
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from importlib.util import decode_source, find_spec, resolve_name, spec_from_file_location
@@ -12,11 +14,14 @@ from pathlib import Path
 from types import CodeType
 from typing import NamedTuple
 
-from mixstudy.design.seeds import stream_key
 from mixstudy.errors import InputError
+from mixstudy.store.manifest import digest
 
 # Code that uses one of these can reach any definition without naming it.
 _LOOKUPS_BY_TEXT = {"globals", "vars", "eval", "exec", "getattr"}
+# And code that uses one of these can load a module that no import statement beside it names.
+_LOADERS = {"sys", "importlib", "import_module", "__import__", "runpy", "site", "exec", "eval"}
+_INSTALLED = ("site-packages", "dist-packages")
 
 
 class Module(NamedTuple):
@@ -26,9 +31,30 @@ class Module(NamedTuple):
 
 @dataclass(frozen=True)
 class Source:
-    root: Path  # the folder that the plug-in is imported from
+    root: Path  # the folder that the function's module is imported from
     modules: dict[str, Module]  # the user's own modules; none for an installed package
     fingerprint: str
+    open_ended: bool  # whether it may reach modules of the user's other than these
+
+
+@cache
+def _library_folders() -> list[Path]:
+    ours = (find_spec(package) for package in ("mixstudy", "mixstudy_analysis"))
+    folders = [Path(spec.origin).parent for spec in ours if spec and spec.origin]
+    return [*folders, *(Path(sysconfig.get_path(name)) for name in ("stdlib", "platstdlib"))]
+
+
+def is_users(path: Path) -> bool:
+    """Whether a file is the user's own, rather than Python's, ours or an installed package's."""
+    installed = any(part in _INSTALLED for part in path.parts)
+    return not installed and not any(map(path.is_relative_to, _library_folders()))
+
+
+def _is_library(package: str) -> bool:
+    if package in sys.stdlib_module_names:
+        return True
+    spec = find_spec(package) if package != "__main__" else None
+    return bool(spec and spec.origin and not is_users(Path(spec.origin)))
 
 
 def find_source(target: str, folders: Sequence[Path]) -> Source:
@@ -45,22 +71,33 @@ def find_source(target: str, folders: Sequence[Path]) -> Source:
         hint = "; leave out .py" if name.endswith(".py") else ""
         raise InputError(f"no module {name!r} in {places} or on Python's path{hint}")
 
-    installed = root.name in ("site-packages", "dist-packages")
+    installed = root.name in _INSTALLED
     used = _statements_behind(function, _parse(entry))
     lines = entry.text.split("\n")
     code = {name: [line for each in used for line in lines[_first_line(each) : each.end_lineno]]}
     modules = {name: entry}
     wanted = [name, *_imports(name, entry, used)]
+    reached, statements = set(), list(used)
     while wanted:
         other = wanted.pop()
+        reached.add(other.partition(".")[0])
         if "." in other:
             wanted.append(other.rpartition(".")[0])
         if other in modules or (installed and other.partition(".")[0] != package):
             continue
         if module := _read_module(root, other):
             modules[other], code[other] = module, module.text.split("\n")
-            wanted += _imports(other, module, _parse(module))
-    return Source(root, {} if installed else modules, stream_key(code).hex())
+            statements += (body := _parse(module))
+            wanted += _imports(other, module, body)
+    elsewhere = reached - {each.partition(".")[0] for each in modules}
+    open_ended = bool(_LOADERS & (reached | _names_in(statements))) or not all(
+        map(_is_library, elsewhere)
+    )
+    return Source(root, {} if installed else modules, digest(code).hex(), open_ended)
+
+
+def _names_in(statements: list[ast.stmt]) -> set[str]:
+    return {node.id for each in statements for node in ast.walk(each) if isinstance(node, ast.Name)}
 
 
 def _find_root(package: str, folders: Sequence[Path]) -> Path | None:
@@ -115,7 +152,7 @@ def _statements_behind(function: str, body: list[ast.stmt]) -> list[ast.stmt]:
     names = {function}
     while True:
         used = [each for each in body if (bound := _only_binds(each)) is None or bound & names]
-        read = {node.id for each in used for node in ast.walk(each) if isinstance(node, ast.Name)}
+        read = _names_in(used)
         if read & _LOOKUPS_BY_TEXT:
             return body
         if read <= names:

@@ -1,24 +1,29 @@
 """A study as its author states it, checked before any work."""
 
-import math
 import os
 import re
 import tomllib
 from collections.abc import Mapping
 from itertools import product
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, NamedTuple
 
-from pydantic import AfterValidator, Field, PrivateAttr, model_validator
+import numpy as np
+from pydantic import AfterValidator, BaseModel, Field
 
-from mixstudy.design.design import Design, Levels
-from mixstudy.design.methods import Methods
+from mixstudy.design.arms import Arm, Choices, read_arms
+from mixstudy.design.levels import Levels, parsed, read_levels
+from mixstudy.design.methods import prior_table, read_methods
+from mixstudy.design.metrics import parse_metric
 from mixstudy.errors import InputError
-from mixstudy.limits import MAX_FITS
 from mixstudy.methods.settings import PluginCall, Settings
 from mixstudy.model.prior import Prior
-from mixstudy.schema import Count, Positive, Table, Whole, plain_errors
-from mixstudy.store.factors import FACTORS
+from mixstudy.schema import Count, Positive, Table, Whole, fold_keyword, plain_errors
+from mixstudy.store.layout import check_size
+from mixstudy.store.manifest import MAIN
+from mixstudy.store.names import fault_in_name
+
+_Name = Annotated[str, Field(min_length=1)]
 
 
 def _check_name(name: str) -> str:
@@ -27,80 +32,145 @@ def _check_name(name: str) -> str:
     return name
 
 
-class Study(Table):
-    """A validated spec. It takes the keys of a spec file, and raises InputError on a fault."""
-
+class _Outline(Table):
     name: Annotated[str, AfterValidator(_check_name)]
     seed: Annotated[Whole, Field(ge=0)]
     replicates: Count
     time_limit: Positive = 3600.0
-    design: Design
-    priors: Levels[Prior] = Field(default_factory=lambda: {"default": Prior.model_validate({})})
-    methods: Methods
+    design: dict[str, Any] = Field(default={})
+    arms: dict[str, dict[str, Any]] = Field(default={})
+    priors: Any = Field(default={"default": {}})
+    methods: dict[_Name, Any]
+    metrics: dict[str, Any] = Field(default={})
+    labels: dict[str, _Name] = Field(default={})
 
-    _folder: Path = PrivateAttr(default_factory=Path.cwd)
+
+class _StatedPrior(NamedTuple):
+    written: dict[str, Any]
+    prior: Prior
+
+
+def _parse_prior(given: Any) -> _StatedPrior:
+    return _StatedPrior(prior_table(given), Prior.model_validate(given))
+
+
+def _plain(value: Any) -> Any:
+    """A spec from Python, in the types that a TOML file gives."""
+    if isinstance(value, BaseModel):
+        value = value.model_dump(mode="json", exclude_unset=True)
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, Mapping):
+        return {str(key): _plain(each) for key, each in value.items()}
+    return list(map(_plain, value)) if isinstance(value, list | tuple | range) else value
+
+
+class Study:
+    """A validated spec. It takes the keys of a spec file, and raises InputError on a fault."""
 
     def __init__(self, /, **spec: Any) -> None:
         with plain_errors():
-            super().__init__(**spec)
+            outline = _Outline(**_plain(spec))
+        self.name, self.seed, self._time_limit = outline.name, outline.seed, outline.time_limit
+        self.folder = Path.cwd()  # where the user's functions are sought first
 
-    @model_validator(mode="after")
-    def _check_size(self) -> Self:
+        priors = outline.priors
+        if not isinstance(priors, Mapping):
+            priors = {fold_keyword(priors) if isinstance(priors, str) else "": priors}
+        self._priors = read_levels(priors, "priors", _parse_prior)
+        methods, method_names = read_methods(outline.methods)
+        self.arms = read_arms(
+            outline.design,
+            outline.arms,
+            outline.replicates,
+            Choices(self._priors, _names_of(self._priors)),
+            Choices(methods, method_names),
+        )
+        check_size(sum(arm.size for arm in self.arms.values()))
+        used = {label for arm in self.arms.values() for label in arm.factors["method"].values}
+        self.methods = {label: each for label, each in methods.values.items() if label in used}
+        self.metrics = {
+            name: parsed(parse_metric, given, f"metrics.{name}")
+            for name, given in outline.metrics.items()
+        }
+        for name in self.metrics:
+            if fault := fault_in_name(name):
+                raise InputError(f"metrics.{name}: cannot be a metric's name: {fault}")
+        self.labels = self._display_names(outline.labels, method_names)
+
+        self._overlaid: dict[tuple[str, str], Prior] = {}
+        most = max(outline.replicates, *(arm.replicates for arm in self.arms.values()))
         for label, method in self.methods.items():
-            if (method.replicates or 0) > self.replicates:
-                raise ValueError(
+            if (method.replicates or 0) > most:
+                raise InputError(
                     f"methods.{label}.replicates is {method.replicates}, but the study has only "
-                    f"{self.replicates}"
+                    f"{most}"
                 )
-        check_cube_size(math.prod(map(len, self.labels().values())), self.replicates)
-        return self
+        for name, arm in self.arms.items():
+            self._check_methods(arm, "" if name == MAIN else f", in arm {name}")
 
-    @model_validator(mode="after")
-    def _check_cells(self) -> Self:
-        true_ks = {len(means) for means in self.design.means.values()}
-        coarsenings = {recording.coarsens for recording in self.design.recording.values()}
-        for label, k in product(self.methods, true_ks):
-            settings = self.settings_for(label, k)
-            if isinstance(settings, PluginCall):
-                continue
-            for n, prior, coarsened in product(self.design.n, self.priors.values(), coarsenings):
-                try:
-                    settings.check(n, prior, coarsened)
-                except ValueError as fault:
-                    raise ValueError(f"methods.{label}: {fault}") from None
-        return self
+    def prior_for(self, prior: str, method: str | None = None) -> Prior:
+        """A prior of the study, with any of the method's own laid over it."""
+        written, whole = self._priors.values[prior]
+        if method is None or (own := self.methods[method].prior) is None:
+            return whole
+        if (prior, method) not in self._overlaid:
+            place = f"methods.{method}.prior"
+            self._overlaid[prior, method] = parsed(Prior.model_validate, written | own, place)
+        return self._overlaid[prior, method]
 
-    @property
-    def folder(self) -> Path:
-        """Where plug-ins are sought first: the spec file's folder, or else the working folder."""
-        return self._folder
-
-    def labels(self) -> dict[str, list[Any]]:
-        levels: dict[str, Any] = dict(self.design) | {"prior": self.priors, "method": self.methods}
-        return {factor: list(levels[factor]) for factor in FACTORS}
-
-    def settings_for(self, method: str, k_true: int) -> Settings | PluginCall:
+    def settings_for(self, method: str, k_true: int | None) -> Settings | PluginCall:
         settings = self.methods[method].settings
-        if settings.needs_k and settings.known_k is None:
-            return settings.model_copy(update={"k": k_true})
-        return settings
-
-    def replicates_for(self, method: str) -> int:
-        return self.methods[method].replicates or self.replicates
+        told = self.methods[method].told_true_k
+        return settings.model_copy(update={"k": k_true}) if told else settings
 
     def time_limit_for(self, method: str) -> float:
-        return self.methods[method].time_limit or self.time_limit
+        return self.methods[method].time_limit or self._time_limit
+
+    def _check_methods(self, arm: Arm, where: str) -> None:
+        levels = {factor: each.values for factor, each in arm.factors.items()}
+        coarsenings = {recording.coarsens for recording in levels["recording"].values()}
+        true_ks: list[int | None] = [*arm.true_ks()] or [None]
+        for label, method in levels["method"].items():
+            priors = [self.prior_for(prior, label) for prior in levels["prior"]]
+            for k in true_ks if method.told_true_k else [None]:
+                if isinstance(settings := self.settings_for(label, k), PluginCall):
+                    continue
+                for n, prior, coarsened in product(levels["n"], priors, coarsenings):
+                    try:
+                        settings.check(n, prior, coarsened)
+                    except ValueError as fault:
+                        raise InputError(f"methods.{label}{where}: {fault}") from None
+
+    def _display_names(
+        self, given: dict[str, str], method_names: dict[str, list[str]]
+    ) -> dict[str, str]:
+        """A name for a swept level, or for a method with a list of k, serves all that it became."""
+        tables = [method_names]
+        if given:
+            tables += (
+                _names_of(each)
+                for arm in self.arms.values()
+                for each in arm.factors.values()
+                if each.stems
+            )
+        spelt = {
+            label: f"{given[stem]} {label.removeprefix(stem).lstrip(' _')}"
+            for names in tables
+            for stem in given.keys() & names.keys()
+            for label in names[stem]
+        }
+        return spelt | given
+
+
+def _names_of(levels: Levels[Any]) -> dict[str, list[str]]:
+    names: dict[str, list[str]] = {}
+    for label in levels.values:
+        names.setdefault(levels.stem(label), []).append(label)
+    return names
 
 
 Spec = Study | Mapping[str, Any] | str | os.PathLike[str]
-
-
-def check_cube_size(cells: int, replicates: int) -> None:
-    if cells * replicates > MAX_FITS:
-        raise InputError(
-            f"{cells:,} cells of {replicates:,} replicates make {cells * replicates:,} fits, and "
-            f"one study holds at most {MAX_FITS:,}; split it into several"
-        )
 
 
 def read_toml(path: Path) -> dict[str, Any]:
@@ -126,5 +196,5 @@ def read_study(spec: Spec) -> Study:
         study = Study(**table)
     except InputError as fault:
         raise InputError(f"{path}: {fault}") from None
-    study._folder = path.resolve().parent
+    study.folder = path.resolve().parent
     return study

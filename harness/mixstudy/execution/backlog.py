@@ -6,7 +6,7 @@ from collections import deque
 import numpy as np
 
 from mixstudy.numerics.arrays import Bools, Ints
-from mixstudy.store.manifest import Manifest
+from mixstudy.store.layout import Layout
 
 MAX_BATCH = 5_000
 # One driver handles a few hundred tasks a second; this keeps it well under that.
@@ -21,8 +21,12 @@ class Backlog:
     """Goes a block at a time, so that each chunk is written few times, and within a block a
     replicate at a time, so that batches cost alike and a partial cube is balanced."""
 
-    def __init__(self, manifest: Manifest, to_do: Bools) -> None:
-        self._blocks = (manifest.fits_in(block, to_do) for block in manifest.blocks())
+    def __init__(self, layout: Layout, to_do: Bools) -> None:
+        self._blocks = (
+            np.moveaxis(grid.fits_in(block), -1, 0)[np.moveaxis(grid.part(to_do)[block], -1, 0)]
+            for grid in layout
+            for block in grid.blocks()
+        )
         self._ready: deque[Ints] = deque()
         self.size = int(to_do.sum())
         self._recent_fits = self._recent_seconds = 0.0

@@ -1,92 +1,196 @@
 """What a fit's number means. The processes that run fits know of a study only through this."""
 
 import traceback
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
+from copy import deepcopy
 from functools import lru_cache
 from importlib import import_module
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from mixstudy.design.cell import Cell
+from mixstudy.design.cell import Cell, Cells
+from mixstudy.design.description import Sources
 from mixstudy.design.seeds import simulation_version
-from mixstudy.design.sources import Source, importable
+from mixstudy.design.sources import importable
 from mixstudy.design.spec import Study
+from mixstudy.design.watching import Watcher
 from mixstudy.errors import InputError
 from mixstudy.methods.plugin import Plugin, describe
 from mixstudy.methods.settings import PluginCall
-from mixstudy.numerics.arrays import Ints
-from mixstudy.store.manifest import BLOCK_FITS, Manifest
+from mixstudy.model.truth import Truth
+from mixstudy.numerics.arrays import Floats, Ints
+from mixstudy.store.layout import BLOCK_FITS, Layout
+from mixstudy.store.manifest import LoadedFile, Manifest, Place
+from mixstudy.store.names import fault_in_name, own_names
+from mixstudy.store.results import About, Measured
 from mixstudy.store.results import Results as Results
-from mixstudy.variables import Status
+from mixstudy.variables import VARIABLES, Status
+
+if TYPE_CHECKING:
+    from mixstudy.fitting.result import Fit
 
 
-@dataclass(frozen=True)
 class Job:
     """All that is needed to compute any fit of a study, with no access to its folder."""
 
-    study: Study
-    sources: dict[str, Source]  # by method
-    manifest: Manifest
+    def __init__(self, study: Study, sources: Sources, manifest: Manifest) -> None:
+        self.study, self.sources, self.layout = study, sources, Layout(manifest)
+        self.simulation_version = manifest.simulation_version
+        self.names = {
+            name: {each.casefold(): kind for each, kind in own_names(manifest, manifest.arms[name])}
+            for name in study.arms
+        }
 
     @contextmanager
     def entered(self) -> Iterator["Work"]:
-        """Import the methods into a fitting process, or raise InputError."""
-        if self.manifest.simulation_version != simulation_version():
+        """Import the samplers and the user's code into a fitting process, or raise InputError."""
+        if self.simulation_version != simulation_version():
             raise InputError(f"NumPy {np.__version__} simulates other samples than the driver's")
-        with importable(self.sources.values()):
-            for label, method in self.study.methods.items():
-                if not isinstance(method.settings, PluginCall):
-                    import_module(method.settings.module)
-                    continue
-                try:
-                    Plugin(method.settings)
-                except InputError as fault:
-                    raise InputError(f"methods.{label}: {fault}") from None
-            yield Work(self)
+        for method in self.study.methods.values():
+            if not isinstance(method.settings, PluginCall):
+                import_module(method.settings.module)
+        watcher = Watcher(self.sources, self._settings)
+        with importable(self.sources.values()), closing(watcher):
+            yield Work(self, watcher)
+
+    def _settings(self, place: Place) -> Any:
+        """What the spec passes to a function."""
+        if place.table == "arms":
+            arm = self.study.arms[place.name]
+            assert arm.generator
+            return [arm.factors[factor].values for factor in arm.generator.keywords]
+        return getattr(self.study, place.table)[place.name]
 
 
 class Row(NamedTuple):
     """What one fit gave."""
 
     values: Mapping[str, Any]
-    message: str = ""
+    messages: Mapping[str, str]  # by metric, or under "" if the fit failed
+    loaded: Mapping[Place, dict[str, LoadedFile]]
 
 
 class Work:
     """A job, as the process that has entered it sees it."""
 
-    def __init__(self, job: Job) -> None:
-        self._job = job
+    def __init__(self, job: Job, watcher: Watcher) -> None:
+        self._job, self._study = job, job.study
+        self._cells = Cells(job.study)
         self._cell = lru_cache(BLOCK_FITS)(self._build_cell)
+        self._watcher = watcher
+        self._repeatable: set[str] = set()
+        self._despite_metric: Row | None = None
+        self._functions: dict[Place, Callable[..., Any]] = {}
+        for place in job.sources:
+            self._watcher.running = place
+            try:
+                self._functions[place] = self._load(place)
+            except InputError as fault:
+                raise InputError(f"{place}: {fault}") from None
 
     def time_limit(self, fit: int) -> float:
-        return self._cell(fit // self._job.manifest.shape[-1])[1]
+        return self._study.time_limit_for(self._at(fit)[1].labels["method"])
 
     def compute(self, fit: int) -> Row:
         """Whatever the method raises passes through, for the caller to judge who is to blame."""
-        position, replicate = divmod(fit, self._job.manifest.shape[-1])
-        return Row(self._cell(position)[0].fit(replicate).values)
+        arm, cell, replicate = self._at(fit)
+        self._despite_metric, self._watcher.running = None, Place("arms", arm)
+        simulated = self._simulate(arm, cell, replicate)
+        self._watcher.running = Place("methods", cell.labels["method"])
+        fitted = cell.fit(replicate, simulated)
+        for name in fitted.values.keys() - VARIABLES.keys():
+            taken = self._job.names[arm].get(name.casefold())
+            if fault := fault_in_name(name) or (taken and f"{taken} has that name"):
+                raise ValueError(f"returned an extra named {name!r}: {fault}")
+        if self._study.metrics:
+            return self._measured(arm, cell, fitted)
+        return self._row(arm, cell, fitted.values, {})
 
     def failed(self, fit: int, fault: BaseException) -> Row:
-        return Row({"status": Status.FAILED}, describe(fault) + self._place_in_plugin(fault))
+        if self._despite_metric:
+            return self._despite_metric
+        arm, cell, _ = self._at(fit)
+        simulating = self._watcher.running == Place("arms", arm)
+        message = "its generator failed: " * simulating + self._describe(fault)
+        return self._row(arm, cell, {"status": Status.FAILED}, {"": message})
 
     def pack(self, fits: Ints, rows: Sequence[Row]) -> Results:
-        results = Results.from_rows(fits, [row.values for row in rows], self._job.manifest.sizes)
-        results.messages = {
-            fit: row.message for fit, row in zip(fits.tolist(), rows, strict=True) if row.message
-        }
+        results, metrics = (
+            Results.from_rows(fits, [row.values for row in rows]),
+            self._study.metrics,
+        )
+        results.measured = {name: np.full(len(rows), Measured.DONE, np.int8) for name in metrics}
+        for position, (fit, row) in enumerate(zip(fits.tolist(), rows, strict=True)):
+            if extras := row.values.keys() - VARIABLES.keys() - metrics.keys():
+                method = self._at(fit)[1].labels["method"]
+                results.extras.setdefault(method, set()).update(extras)
+            for name, message in row.messages.items():
+                results.messages[About(fit, name)] = message
+                for metric in [name] if name else metrics:
+                    results.measured[metric][position] = Measured.RAISED if name else 0
+            for place, files in row.loaded.items():
+                results.loaded.setdefault(place, {}).update(files)
         return results
 
-    def _build_cell(self, position: int) -> tuple[Cell, float]:
-        study, manifest = self._job.study, self._job.manifest
-        labels = manifest.labels_at(np.unravel_index(position, manifest.shape[:-1]))
-        return Cell(study, labels), study.time_limit_for(labels["method"])
+    def _row(
+        self, arm: str, cell: Cell, values: Mapping[str, Any], messages: dict[str, str]
+    ) -> Row:
+        places = [Place("arms", arm), Place("methods", cell.labels["method"])]
+        places += (Place("metrics", name) for name in self._study.metrics)
+        return Row(values, messages, self._watcher.loaded_by(places))
 
-    def _place_in_plugin(self, fault: BaseException) -> str:
+    def _load(self, place: Place) -> Callable[..., Any]:
+        if place.table == "methods":
+            settings = self._study.methods[place.name].settings
+            assert isinstance(settings, PluginCall)
+            return Plugin(settings)
+        if place.table == "metrics":
+            return self._study.metrics[place.name].load()
+        generator = self._study.arms[place.name].generator
+        assert generator
+        return generator.load()
+
+    def _at(self, fit: int) -> tuple[str, Cell, int]:
+        grid = self._job.layout.grid_of(fit)
+        replicate = (fit - grid.start) % grid.shape[-1]
+        return grid.arm, self._cell(fit - replicate), replicate
+
+    def _build_cell(self, first_fit: int) -> Cell:
+        grid = self._job.layout.grid_of(first_fit)
+        return self._cells.at(grid.labels_of(first_fit), grid.arm)
+
+    def _simulate(self, arm: str, cell: Cell, replicate: int) -> tuple[Floats, Truth]:
+        simulated = cell.simulate(replicate)
+        if Place("arms", arm) in self._functions and arm not in self._repeatable:
+            # Otherwise the methods would see different samples, and still be compared as pairs.
+            if not np.array_equal(simulated[0], cell.simulate(replicate)[0]):
+                raise ValueError(
+                    "it gave two samples from one stream; take all randomness from rng"
+                )
+            self._repeatable.add(arm)
+        return simulated
+
+    def _measured(self, arm: str, cell: Cell, fit: "Fit") -> Row:
+        values, messages, doubtful = deepcopy(fit.values), {}, None
+        for name, metric in self._study.metrics.items():
+            place = self._watcher.running = Place("metrics", name)
+            try:
+                fit.sample = cell.sample_of(fit)  # type: ignore[attr-defined,unused-ignore]
+                returned = self._functions[place](fit, fit.sample, **deepcopy(metric.options))  # type: ignore[attr-defined,unused-ignore]
+                values[name] = metric.checked(returned)
+            except (Exception, SystemExit) as fault:
+                values[name], messages[name] = np.nan, self._describe(fault)
+                doubtful = fault if isinstance(fault, MemoryError | OSError) else doubtful
+        row = self._row(arm, cell, values, messages)
+        if doubtful:  # it may be this process's trouble, which is for the caller to judge
+            self._despite_metric = row
+            raise doubtful
+        return row
+
+    def _describe(self, fault: BaseException) -> str:
         sources = self._job.sources.values()
         files = {str(module.path) for source in sources for module in source.modules.values()}
         places = [
@@ -94,9 +198,9 @@ class Work:
             for frame, line in traceback.walk_tb(fault.__traceback__)
             if frame.f_code.co_filename in files
         ]
-        return places[-1] if places else ""
+        return describe(fault) + "".join(places[-1:])
 
 
 def failure(fit: Ints, status: Status, message: str) -> Results:
     """The result of one fit whose process did not live to report it."""
-    return Results(fit, {"status": np.array([status], float)}, {int(fit[0]): message})
+    return Results(fit, {"status": np.array([status], float)}, {About(int(fit[0])): message})

@@ -47,6 +47,3 @@ def signals_unwind() -> Iterator[None]:
     finally:
         for number in fatal:
             signal.signal(number, signal.SIG_DFL)
-
-
-sigterm_unwinds = signals_unwind

@@ -1,143 +1,217 @@
-"""manifest.json: what a results folder holds. The arrays' layout follows from it alone."""
+"""What a results folder holds: its arms, factors and variables, and the meaning of each label.
+
+A spec is described by the same model, so extending a folder and merging two are one operation.
+"""
 
 import json
-import math
 import os
-import re
-from collections.abc import Iterator, Sequence
-from itertools import product
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from hashlib import blake2b
 from pathlib import Path
-from typing import Any, Self, SupportsIndex
+from typing import Any, Literal, NamedTuple
 from uuid import uuid4
 
-import numpy as np
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    SerializationInfo,
+    ValidationInfo,
+    field_serializer,
+    field_validator,
+)
 
-from mixstudy.errors import InputError
-from mixstudy.numerics.arrays import Bools, Ints
-from mixstudy.store.factors import FACTORS
+from mixstudy.variables import VARIABLES
 
-FORMAT_VERSION = 1
-MANIFEST = "manifest.json"
-BLOCK_FITS = 10_000
+FORMAT_VERSION = 2
+MAIN = "main"  # the arm of a spec's own [design]
+ALGORITHM, SOURCE = "algorithm_version", "source_fingerprint"
 
-Block = tuple[slice, ...]  # the fits that share a chunk
+Label = Any  # text or a number; as a key of a table it is always text
 
 
-class Plan(BaseModel):
+def digest(*values: Any) -> bytes:
+    return blake2b(json.dumps(values, sort_keys=True).encode(), digest_size=16).digest()
+
+
+def new_token() -> str:
+    return uuid4().hex
+
+
+def portable_path(path: str | Path, start: str | Path) -> str:
+    """Relative to `start`, so that the two can move together, unless it is on another drive."""
+    with suppress(ValueError):
+        path = os.path.relpath(path, start)
+    return Path(path).as_posix()
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(extra="forbid", ser_json_inf_nan="constants")
+
+
+class Column(Record):
+    """A variable of the cube."""
+
+    definition: str
+    axes: list[str] = []  # after the replicate; an arm that lacks one of them leaves it out
+    zero_padded: bool = False
+    kind: str | None = None  # how to summarise a user's own variable
+
+
+class LoadedFile(Record):
+    """A module of the user's that a function was seen to load as it ran."""
+
+    digest: str
+    path: str  # from the folder of the function's own module
+    absolute: str | None = None  # None if only the workers could see it
+
+
+class Definition(Record):
+    """What a prior, a method, a generator or a metric means."""
+
+    value: dict[str, Any]
+    implied: list[str] = []  # keys of `value` at their defaults, which another release may lack
+    # Renewed with the meaning, and part of each checksum, so no older number passes as this one's.
+    edition: str = Field(default_factory=new_token)
+    folder: str | None = None  # of the user's code; absolute here, and relative in the file
+    loaded: dict[str, LoadedFile] = {}
+
+    @field_validator("folder")
+    @classmethod
+    def _absolute(cls, folder: str | None, info: ValidationInfo) -> str | None:
+        return os.path.normpath(info.context / folder) if folder and info.context else folder
+
+    @field_serializer("folder")
+    def _relative(self, folder: str | None, info: SerializationInfo) -> str | None:
+        return portable_path(folder, info.context) if folder and info.context else folder
+
+
+class Method(Definition):
+    told_true_k: bool = False
+    priors: dict[str, Definition] = {}  # what its own `prior` makes of each prior of the study
+    releases: list[str] = []  # those that made its fits, with the newest last
+    extras: list[str] = []
+
+
+class Plan(Record):
     """What one spec asked for: the cross of `labels`, with each method's number of replicates."""
 
-    labels: dict[str, list[Any]]
+    labels: dict[str, list[Label]]
     replicates: dict[str, int]
+    metrics: list[str] = []
+
+    def covers(self, other: "Plan") -> bool:
+        return (
+            all(count <= self.replicates.get(name, 0) for name, count in other.replicates.items())
+            and all(set(each) <= set(self.labels[name]) for name, each in other.labels.items())
+            and set(other.metrics) <= set(self.metrics)
+        )
 
 
-class Manifest(BaseModel):
+class Storage(Record):
+    """Where an arm's chunks lie. A rewrite fills the other slot, and then the manifest turns."""
+
+    group: str = ""
+    slot: Literal["default", "v2"] = "default"  # Zarr's two ways of naming a chunk's file
+    chunks: dict[str, int] = {}
+    fits: int = 0  # at least so many are stored: finding fewer shows that files were lost
+
+
+class Arm(Record):
+    """A full cross of factors, whose last two are `prior` and `method`."""
+
+    axes: dict[str, list[Label]]  # each factor's labels in stored order
+    order: dict[str, list[Label]]  # and in the spec's
+    design: dict[str, dict[str, Any]]  # the value of each label, but for n, priors and methods
+    swept: dict[str, dict[str, dict[str, float]]] = {}  # by factor, key and label
+    generator: Definition | None = None
+    keywords: dict[str, str] = {}  # the name under which the generator takes each factor
+    sizes: dict[str, int]  # of the replicate axis, and of the variables' own axes
+    plans: list[Plan]
+    storage: Storage = Field(default_factory=Storage)
+
+
+class Place(NamedTuple):
+    """The table of a spec that holds a definition. A generator's is that of its arm."""
+
+    table: Literal["priors", "methods", "metrics", "arms"]
+    name: str
+
+    def __str__(self) -> str:
+        if self.table != "arms":
+            return f"{self.table}.{self.name}"
+        return f"{arm_place(self.name)}.generator"
+
+
+def arm_place(arm: str) -> str:
+    return "design" if arm == MAIN else f"arms.{arm}"
+
+
+class Manifest(Record):
     format_version: int = FORMAT_VERSION
-    study: dict[str, Any]  # the resolved spec, with every level that any run has used
+    name: str
+    seed: int
     simulation_version: str
-    axes: dict[str, list[Any]]  # each factor's labels in stored order; only ever appended to
-    sizes: dict[str, int]  # of the replicate, k and component axes
-    chunks: dict[str, int]
-    plans: list[Plan] = []
-    plugin_folders: dict[str, str] = {}  # relative to the results folder
+    priors: dict[str, Definition] = {}
+    methods: dict[str, Method] = {}
+    metrics: dict[str, Definition] = {}
+    labels: dict[str, str] = {}
+    arms: dict[str, Arm] = {}
+    variables: dict[str, Column] = {}  # the built-in ones
+    releases: dict[str, dict[str, int]] = {}  # the versions of the built-in variables in each
     runs: list[dict[str, Any]] = []
-    # Renewed when results are discarded, so that a cube loaded earlier reads no newer ones.
-    generation: str = Field(default_factory=lambda: uuid4().hex)
-
-    @classmethod
-    def read(cls, folder: Path) -> Self:
-        path = folder / MANIFEST
-        try:
-            stored = json.loads(path.read_bytes())
-            if (version := stored["format_version"]) > FORMAT_VERSION:
-                raise InputError(f"{folder} has format version {version}; upgrade mixstudy")
-            return cls.model_validate(stored)
-        except (FileNotFoundError, NotADirectoryError):
-            raise InputError(f"{folder} is not a results folder: it has no {MANIFEST}") from None
-        except (json.JSONDecodeError, UnicodeError, KeyError, TypeError, ValidationError):
-            raise InputError(f"{path} is damaged; restore it from a copy") from None
-
-    def write(self, folder: Path) -> None:
-        write_whole(folder / MANIFEST, self.model_dump_json(indent=2) + "\n")
-
-    def renewed(self) -> Self:
-        return self.model_copy(update={"generation": uuid4().hex})
+    # Renewed whenever a reader that goes by the last manifest could misread the chunks.
+    generation: str = Field(default_factory=new_token)
 
     @property
-    def shape(self) -> tuple[int, ...]:
-        return (*(len(self.axes[factor]) for factor in FACTORS), self.sizes["replicate"])
+    def has_arms(self) -> bool:
+        return any(name != MAIN for name in self.arms)
 
-    @property
-    def block_shape(self) -> tuple[int, ...]:
-        return tuple(self.chunks[dimension] for dimension in (*FACTORS, "replicate"))
+    def definitions(self) -> Iterator[tuple[Place, Definition]]:
+        for table in ("priors", "methods", "metrics"):
+            yield from ((Place(table, name), each) for name, each in getattr(self, table).items())
+        for name, arm in self.arms.items():
+            if arm.generator:
+                yield Place("arms", name), arm.generator
 
-    def blocks(self) -> Iterator[Block]:
-        """Every block, those of the earliest replicates first."""
-        *factors, replicates = (
-            [slice(start, min(start + step, size)) for start in range(0, size, step)]
-            for size, step in zip(self.shape, self.block_shape, strict=True)
+    def definition(self, place: Place) -> Definition | None:
+        found: Definition | Arm | None = getattr(self, place.table).get(place.name)
+        return found.generator if isinstance(found, Arm) else found
+
+    def extras_of(self, arm: Arm) -> list[str]:
+        return sorted({name for label in arm.axes["method"] for name in self.methods[label].extras})
+
+    def columns_of(self, arm: Arm) -> dict[str, Column]:
+        extra = Column(definition="Returned by a plug-in as an extra", kind="mean")
+        metrics = {
+            name: Column(definition=f"Given by {each.value['callable']}", kind=each.value["kind"])
+            for name, each in sorted(self.metrics.items())
+        }
+        return self.variables | dict.fromkeys(self.extras_of(arm), extra) | metrics
+
+    def predated(self, method: str) -> set[str]:
+        """The variables that some fits of a method may lack only because they are older."""
+        releases = [self.releases[each] for each in self.methods[method].releases]
+        return {
+            name
+            for name, variable in VARIABLES.items()
+            if any(release.get(name) != variable.version for release in releases)
+        }
+
+
+def builtin_columns() -> dict[str, Column]:
+    return {
+        name: Column(
+            definition=variable.definition,
+            axes=[variable.axis] if variable.axis else [],
+            zero_padded=variable.zero_padded,
         )
-        return ((*cells, some) for some, *cells in product(replicates, *factors))
-
-    def block_at(self, index: Sequence[int]) -> Block:
-        return tuple(
-            slice(at - at % step, min(at - at % step + step, size))
-            for at, step, size in zip(index, self.block_shape, self.shape, strict=True)
-        )
-
-    def fits_in(self, block: Block, chosen: Bools) -> Ints:
-        """Flat positions of the block's chosen fits, one replicate after another."""
-        replicate, *cell = np.nonzero(np.moveaxis(chosen[block], -1, 0))
-        index = [at + part.start for at, part in zip((*cell, replicate), block, strict=True)]
-        return np.asarray(np.ravel_multi_index(index, self.shape), np.int64)
-
-    def labels_at(self, index: Sequence[SupportsIndex]) -> dict[str, Any]:
-        """The labels of a cell, or of a fit if `index` ends with a replicate."""
-        cell = {factor: self.axes[factor][at] for factor, at in zip(FACTORS, index, strict=False)}
-        return cell | ({"replicate": int(index[-1])} if len(index) > len(FACTORS) else {})
-
-    def asked_by(self, *plans: Plan) -> Bools:
-        asked = np.zeros(self.shape, bool)
-        for plan in plans:
-            counts = np.array([plan.replicates.get(method, 0) for method in self.axes["method"]])
-            chosen = np.arange(self.shape[-1]) < counts[:, None]
-            for factor in reversed(FACTORS[:-1]):
-                labels = set(plan.labels[factor])
-                chosen = np.logical_and.outer([at in labels for at in self.axes[factor]], chosen)
-            asked |= chosen
-        return asked
+        for name, variable in VARIABLES.items()
+    }
 
 
-def choose_chunks(labels: dict[str, list[Any]], sizes: dict[str, int]) -> dict[str, int]:
-    """Blocks of at most BLOCK_FITS fits, with room to spare for further replicates."""
-    chunks = dict(sizes)
-    room = BLOCK_FITS // min(sizes["replicate"], 100)
-    for factor in reversed(FACTORS):
-        size = len(labels[factor])
-        chunks[factor] = math.ceil(size / math.ceil(size / room))
-        room //= chunks[factor]
-    cells = math.prod(chunks[factor] for factor in FACTORS)
-    chunks["replicate"] = min(BLOCK_FITS // cells, max(sizes["replicate"], 500))
-    return chunks
-
-
-def label_order(label: str | int) -> tuple[list[str | int], str]:
-    """A sort key under which k2 comes before k10."""
-    parts = re.split(r"([0-9]+)", str(label).casefold())
-    return [int(part) if odd % 2 else part for odd, part in enumerate(parts)], str(label)
-
-
-def name_fit(labels: dict[str, Any]) -> str:
-    """A fit's method, cell and replicate, in words."""
-    cell = ", ".join(f"{factor}={labels[factor]}" for factor in FACTORS[:-1])
-    return f"method {labels['method']} on {cell}, replicate {labels['replicate']}"
-
-
-def write_whole(path: Path, text: str) -> None:
-    """Replace a file in one step, so that no reader and no crash ever leaves half of it."""
-    partial = path.with_name(f"{path.name}.partial")
-    with partial.open("w", encoding="utf-8") as file:
-        file.write(text)
-        file.flush()
-        os.fsync(file.fileno())
-    partial.replace(path)
+def release_of(versions: Iterable[tuple[str, int]]) -> dict[str, dict[str, int]]:
+    """An entry for `Manifest.releases`."""
+    table = dict(versions)
+    return {digest(table).hex()[:12]: table}

@@ -1,68 +1,120 @@
 """The results of many fits, a column for each variable."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from hashlib import shake_128
-from typing import Any, Self
+from enum import IntEnum
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from mixstudy.numerics.arrays import Floats, Ints
-from mixstudy.variables import VARIABLES
+from mixstudy.numerics.arrays import Bools, Floats, Ints
+from mixstudy.store.manifest import LoadedFile, Place
+from mixstudy.variables import Status
+
+# Another maths library's rounding moves a value by far less, and another draw by far more.
+RELATIVE_TOLERANCE, ABSOLUTE_TOLERANCE = 1e-5, 1e-6
+
+
+class Measured(IntEnum):
+    """What became of a user's metric on one fit."""
+
+    NOT_YET = 0
+    DONE = 1
+    RAISED = 2
+
+
+class About(NamedTuple):
+    """What a message explains: a failed fit, or a metric that gave no number for a fit."""
+
+    fit: int
+    metric: str = ""
 
 
 @dataclass
 class Results:
-    fits: Ints  # flat positions in the stored cube
-    values: dict[str, Floats] = field(default_factory=dict)  # (fit) or (fit, k or component)
-    messages: dict[int, str] = field(default_factory=dict)  # why a fit failed, by position
+    fits: Ints  # their numbers in the layout
+    values: dict[str, Floats] = field(default_factory=dict)  # by fit, then the variable's axes
+    messages: dict[About, str] = field(default_factory=dict)
+    measured: dict[str, NDArray[np.int8]] = field(default_factory=dict)  # by metric
+    extras: dict[str, set[str]] = field(default_factory=dict)  # those that each method returned
+    loaded: dict[Place, dict[str, LoadedFile]] = field(default_factory=dict)
 
     @classmethod
-    def from_rows(
-        cls, fits: Ints, rows: Sequence[Mapping[str, Any]], sizes: Mapping[str, int]
-    ) -> Self:
-        values = {}
+    def from_rows(cls, fits: Ints, rows: Sequence[Mapping[str, Any]]) -> Self:
+        values: dict[str, Any] = {}
         for name in {name for row in rows for name in row}:
-            axis = VARIABLES[name].axis
-            if axis is None:
-                values[name] = np.array([row.get(name, np.nan) for row in rows], float)
+            having = [position for position, row in enumerate(rows) if name in row]
+            entries = [rows[position][name] for position in having]
+            if not np.ndim(entries[0]):
+                values[name] = np.full(len(rows), np.nan)
+                values[name][having] = entries
                 continue
-            column = np.full((len(rows), sizes[axis]), np.nan)
-            for position, row in enumerate(rows):
-                if name in row:
-                    column[position, : len(row[name])] = row[name]
-            values[name] = pad(name, column)
+            shapes = list(map(np.shape, entries))
+            values[name] = np.full((len(rows), *np.max(shapes, axis=0)), np.nan)
+            for position, entry, shape in zip(having, entries, shapes, strict=True):
+                values[name][(position, *map(slice, shape))] = entry
         return cls(fits, values)
 
     @classmethod
     def join(cls, parts: Sequence["Results"]) -> Self:
         joined = cls(np.concatenate([part.fits for part in parts]))
-        start = 0
-        for part in parts:
+        ends = np.cumsum([len(part.fits) for part in parts])
+        for name in {name for part in parts for name in part.values}:
+            shapes = [part.values[name].shape[1:] for part in parts if name in part.values]
+            joined.values[name] = np.full((ends[-1], *map(max, zip(*shapes, strict=True))), np.nan)
+        for part, end in zip(parts, ends, strict=True):
+            rows = slice(end - len(part.fits), end)
             for name, column in part.values.items():
-                if name not in joined.values:
-                    joined.values[name] = np.full((len(joined.fits), *column.shape[1:]), np.nan)
-                joined.values[name][start : start + len(column)] = column
+                joined.values[name][(rows, *map(slice, column.shape[1:]))] = column
+            for name, states in part.measured.items():
+                joined.measured.setdefault(name, np.zeros(ends[-1], np.int8))[rows] = states
             joined.messages |= part.messages
-            start += len(part.fits)
+            for method, names in part.extras.items():
+                joined.extras.setdefault(method, set()).update(names)
         return joined
 
+    def take(self, rows: Ints | Bools) -> "Results":
+        """Some of the fits, with their numbers alone."""
+        return Results(
+            self.fits[rows],
+            {name: column[rows] for name, column in self.values.items()},
+            measured={name: states[rows] for name, states in self.measured.items()},
+        )
 
-def pad(name: str, values: Floats) -> Floats:
-    """Where a fit has probabilities over k, those past its own k_max are 0."""
-    if not VARIABLES[name].zero_padded:
-        return values
-    return np.where(np.isnan(values) & ~np.isnan(values[..., :1]), 0.0, values)
+    @property
+    def status(self) -> Floats:
+        return self.values.get("status", np.zeros(len(self.fits)))
 
 
-def fingerprint(name: str, values: Floats) -> NDArray[np.uint64]:
-    """One variable's share of each fit's checksum. Padding adds nothing, so axes can grow."""
-    variable = VARIABLES[name]
-    rows = values if variable.axis else values[..., None]
-    counted = ~np.isnan(rows)
-    if variable.zero_padded:
-        counted[..., 1:] &= rows[..., 1:] != 0
-    odd = np.frombuffer(shake_128(name.encode()).digest(8 * rows.shape[-1]), "<u8") | np.uint64(1)
-    shares: NDArray[np.uint64] = ((rows.view(np.uint64) + np.uint64(1)) * counted) @ odd
-    return shares
+def finished(status: NDArray[Any]) -> Bools:
+    """Which fits have values."""
+    have: Bools = (status == Status.OK) | (status == Status.UNRELIABLE)
+    return have
+
+
+def resized(values: Floats, shape: Sequence[int], zero_padded: bool = False) -> Floats:
+    """Rows cut or padded to `shape`. Probabilities past a fit's own k_max are 0, not NaN."""
+    if values.shape[1:] != tuple(shape):
+        common = (slice(None), *map(slice, map(min, values.shape[1:], shape)))
+        values, given = np.full((len(values), *shape), np.nan), values
+        values[common] = given[common]
+    if zero_padded:
+        return np.where(np.isnan(values) & ~np.isnan(values[..., :1]), 0.0, values)
+    return values
+
+
+def disagreements(one: Results, other: Results, lenient: Collection[str]) -> dict[str, Bools]:
+    """For each variable in which two results of the same fits differ, the fits that do.
+
+    Either may lack a variable in `lenient`. `seconds` and users' metrics are not compared.
+    """
+    both, found = Results.join([one, other]), {}
+    for name in sorted(both.values.keys() - {"seconds", *both.measured}):
+        first, second = both.values[name].reshape(2, len(one.fits), -1)
+        close = np.isclose(first, second, RELATIVE_TOLERANCE, ABSOLUTE_TOLERANCE, equal_nan=True)
+        if name in lenient:
+            close |= np.isnan(first) | np.isnan(second)
+        if not close.all():
+            found[name] = np.asarray(~close.all(axis=1))
+    return found

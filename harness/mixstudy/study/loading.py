@@ -3,71 +3,144 @@
 import json
 import os
 import warnings
+from collections import defaultdict
 from collections.abc import Iterator
 from itertools import islice, product
 from pathlib import Path
-from typing import Any
+from typing import Any, overload
 
-import numpy as np
 import xarray as xr
 
+from mixstudy.design.builtin_generators import GENERATORS
 from mixstudy.design.families import parse_family
 from mixstudy.design.scenario import Scenario
+from mixstudy.errors import InputError
+from mixstudy.schema import unknown_name
 from mixstudy.store.dataset import as_dataset
-from mixstudy.store.failures import read_failures
-from mixstudy.store.manifest import Manifest, label_order, name_fit
+from mixstudy.store.failures import read_messages
+from mixstudy.store.layout import label_order
+from mixstudy.store.manifest import MAIN, Arm, Manifest
+from mixstudy.store.names import MIXTURE_FACTORS
 from mixstudy.store.reader import Snapshot, take_snapshot
 
-# The attributes list no more than this; `mixstudy status` counts every failure.
+# An arm's attributes list no more than this; `mixstudy status` counts every failure.
 MAX_LISTED_FAILURES = 10_000
 MAX_LISTED_DENSITIES = 500
 
-_SCENARIO = ("means", "weights", "variances", "family")
+Folder = str | os.PathLike[str]
 
 
-def load(folder: str | os.PathLike[str]) -> xr.Dataset:
+@overload
+def load(folder: Folder, arm: str) -> xr.Dataset: ...
+@overload
+def load(folder: Folder, arm: None = None) -> Any: ...
+def load(folder: Folder, arm: str | None = None) -> xr.Dataset | xr.DataTree:
     """The cube in a results folder, as it stands now. Values are read when they are used.
 
-    A fit counts only once it is stored whole, so this is safe during a run and after a crash.
+    A study with arms gives a DataTree with a Dataset for each, unless `arm` names one. A fit counts
+    only once it is stored whole, so this is safe during a run and after a crash.
     """
-    snapshot = take_snapshot(Path(folder))
-    if damaged := int(snapshot.damaged.sum()):
-        warnings.warn(damage_notice(damaged), stacklevel=2)
-    return cube_of(snapshot)
-
-
-def damage_notice(count: int) -> str:
-    return f"{count:,} stored fits are damaged and count as not run; running the study redoes them"
-
-
-def cube_of(snapshot: Snapshot) -> xr.Dataset:
+    snapshot = take_snapshot(Path(folder).expanduser(), arm)
     manifest = snapshot.manifest
-    attributes = {
-        "study": manifest.study | {"runs": manifest.runs},
-        "failures": sorted(
-            islice(failures_of(snapshot), MAX_LISTED_FAILURES),
-            key=lambda failure: label_order(failure["message"]),
-        ),
-        "true_densities": list(islice(_true_densities(manifest), MAX_LISTED_DENSITIES)),
+    check_arm(manifest, arm, folder)
+    for notice in snapshot.notices():
+        warnings.warn(notice, stacklevel=2)
+    troubles: defaultdict[tuple[str, bool], list[Any]] = defaultdict(list)
+    for trouble in troubles_of(snapshot):
+        listed = troubles[trouble.get("arm", MAIN), "metric" in trouble]
+        listed += [trouble][: MAX_LISTED_FAILURES - len(listed)]
+
+    def cube(name: str) -> xr.Dataset:
+        def in_order(of_metrics: bool) -> list[dict[str, Any]]:
+            return sorted(troubles[name, of_metrics], key=lambda each: label_order(each["message"]))
+
+        attributes = {
+            "study": _describe(manifest, name),
+            "failures": in_order(False),
+            "true_densities": [*islice(_true_densities(manifest.arms[name]), MAX_LISTED_DENSITIES)],
+        } | ({"metric_errors": in_order(True)} if manifest.metrics else {})
+        dataset = as_dataset(snapshot, name)
+        dataset.attrs = {
+            key: json.dumps(value, sort_keys=True) for key, value in attributes.items()
+        }
+        return dataset
+
+    if arm is not None or not manifest.has_arms:
+        return cube(arm or MAIN)
+    return xr.DataTree(children={grid.arm: xr.DataTree(cube(grid.arm)) for grid in snapshot.layout})
+
+
+def check_arm(manifest: Manifest, arm: str | None, folder: Folder) -> None:
+    if not manifest.arms:
+        raise InputError(f"{folder} holds no fits, and plans none")
+    if arm is not None and arm not in manifest.arms:
+        raise InputError(f"{folder}: {unknown_name('arm', arm, list(manifest.arms))}")
+
+
+def troubles_of(snapshot: Snapshot) -> Iterator[dict[str, Any]]:
+    """Each failed fit, and each metric that raised on a fit."""
+    layout = snapshot.layout
+    for (fit, metric), cause in read_messages(snapshot).items():
+        grid, place = layout.grid_of(fit), layout.name_fit(fit)
+        entry = ({"arm": grid.arm} if layout.has_arms else {}) | grid.labels_of(fit)
+        if metric:
+            entry["metric"], place = metric, f"metric {metric} of {place}"
+        status = int(snapshot.status[fit])
+        yield entry | {"status": status, "cause": cause, "message": f"{place}: {cause}"}
+
+
+# A tree's arms are listed in the attributes of each, unless that would take room by their square.
+_MOST_ARMS_LISTED = 100
+
+
+def _describe(manifest: Manifest, name: str) -> dict[str, Any]:
+    """The resolved spec of one arm, with every level that any run has used."""
+    arm = manifest.arms[name]
+    design: dict[str, Any] = arm.design | {"n": sorted(arm.axes["n"])}
+    if arm.generator:
+        design["generator"] = arm.generator.value["callable"]
+    methods = {
+        label: manifest.methods[label].value
+        | {
+            "replicates": max((plan.replicates.get(label, 0) for plan in arm.plans), default=0),
+            "told_true_k": manifest.methods[label].told_true_k,
+        }
+        for label in arm.axes["method"]
     }
-    texts = {name: json.dumps(value, sort_keys=True) for name, value in attributes.items()}
-    return as_dataset(snapshot).assign_attrs(texts)
+    listed = manifest.has_arms and len(manifest.arms) <= _MOST_ARMS_LISTED
+    return {
+        "name": manifest.name,
+        "seed": manifest.seed,
+        "replicates": arm.sizes["replicate"],
+        "arm": name if manifest.has_arms else None,
+        "design": design,
+        "priors": {label: manifest.priors[label].value for label in arm.axes["prior"]},
+        "methods": methods,
+        "metrics": {label: metric.value for label, metric in manifest.metrics.items()},
+        "labels": manifest.labels,
+        "order": arm.order | ({"arm": list(manifest.arms)} if listed else {}),
+        "runs": manifest.runs,
+    }
 
 
-def failures_of(snapshot: Snapshot) -> Iterator[dict[str, Any]]:
-    for fit, cause in read_failures(snapshot.arrays.folder, snapshot.status).items():
-        index = np.unravel_index(fit, snapshot.status.shape)
-        labels = snapshot.manifest.labels_at(index)
-        status = int(snapshot.status[index])
-        yield labels | {"status": status, "cause": cause, "message": f"{name_fit(labels)}: {cause}"}
-
-
-def _true_densities(manifest: Manifest) -> Iterator[dict[str, Any]]:
-    design = manifest.study["design"]
-    crosses = (product(*(plan.labels[factor] for factor in _SCENARIO)) for plan in manifest.plans)
+def _true_densities(arm: Arm) -> Iterator[dict[str, Any]]:
+    builtin = GENERATORS.get(arm.generator.value["callable"]) if arm.generator else None
+    if arm.generator and not builtin:
+        return
+    factors = list(arm.keywords) if builtin else MIXTURE_FACTORS
+    crosses = (
+        islice(product(*(plan.labels[factor] for factor in factors)), MAX_LISTED_DENSITIES)
+        for plan in arm.plans
+    )
     for labels in sorted({labels for cross in crosses for labels in cross}):
-        cell = dict(zip(_SCENARIO, labels, strict=True))
-        means, weights, variances, family = (design[key][label] for key, label in cell.items())
-        scenario = Scenario(means, weights, variances, parse_family(family))
-        x = scenario.grid()
-        yield cell | {"x": x.tolist(), "density": scenario.density(x).tolist()}
+        cell = dict(zip(factors, labels, strict=True))
+        levels = {factor: arm.design[factor][str(label)] for factor, label in cell.items()}
+        if builtin:
+            population = builtin(**{arm.keywords[key]: levels[key] for key in levels}).population()
+        else:
+            population = Scenario(family=parse_family(levels.pop("family")), **levels)
+        if not isinstance(population, Scenario):  # its mixture differs in each replicate
+            return
+        x = population.grid()
+        curve = {"x": x.tolist(), "density": population.density(x).tolist()}
+        yield cell | ({"curve": curve} if builtin else curve)

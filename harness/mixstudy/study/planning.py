@@ -4,6 +4,7 @@ import math
 import pickle
 from collections.abc import Iterator
 from contextlib import closing
+from copy import copy
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -15,14 +16,16 @@ from mixstudy.design.spec import Study
 from mixstudy.execution.job import Job
 from mixstudy.execution.supervisor import Supervisor
 from mixstudy.numerics.arrays import Bools, Ints
-from mixstudy.store.factors import FACTORS
-from mixstudy.store.manifest import Manifest
+from mixstudy.store.extension import Extension
+from mixstudy.store.layout import groups
+from mixstudy.store.metadata import coordinates_of
+from mixstudy.store.reader import cubes_of
 from mixstudy.store.results import Results
-from mixstudy.study.extension import extend, find_sources
-from mixstudy.variables import VARIABLES, Status
+from mixstudy.study.preparation import Request, describe_refits
+from mixstudy.variables import Status
 
-_N, _METHOD = FACTORS.index("n"), FACTORS.index("method")
 PILOT_FITS = 64  # the most for one method at one n
+Group = tuple[str, int]  # a method, with all that it is swept into, and an n
 
 
 @dataclass
@@ -35,17 +38,17 @@ class Cost:
     note: str = ""
 
 
-def describe_plan(study: Study, folder: Path, pilot_seconds: float, recompute: bool) -> str:
-    sources = find_sources(study)
-    extension = extend(folder, study, sources, recompute)
-    manifest, asked = extension.manifest, extension.asked
-    to_do = asked & (extension.status == Status.NOT_RUN)
-    job = Job(_with_time_limit(study, max(pilot_seconds, 1.0)), sources, manifest)
-    costs = dict(_pilot(job, asked, to_do, pilot_seconds))
+def describe_plan(request: Request, folder: Path, pilot_seconds: float) -> str:
+    study, extension = request.study, request.extension(folder)
+    asked, to_do = extension.asked, extension.to_do
+    job = request.job(extension)
+    job.study = _with_time_limit(study, max(pilot_seconds, 1.0))
+    members, replicates = _groups(study, extension)
+    costs = dict(_pilot(job, members, to_do, pilot_seconds))
 
     rows = []
     for (method, n), cost in costs.items():
-        fits, left = (int(_group(manifest, each, method, n).sum()) for each in (asked, to_do))
+        fits, left = len(members[method, n]), int(to_do[members[method, n]].sum())
         rows.append(
             {
                 "method": method,
@@ -55,84 +58,110 @@ def describe_plan(study: Study, folder: Path, pilot_seconds: float, recompute: b
                 "to do": left,
                 "seconds a fit": cost.seconds,
                 "core-hours": left * cost.seconds / 3600 if left else 0.0,
-                "MCSE of a share": 0.5 / math.sqrt(study.replicates_for(method)),
+                "MCSE of a share": 0.5 / math.sqrt(replicates[method, n]),
                 "": cost.note,
                 "bytes": 8 * fits * (cost.numbers + 1),
             }
         )
     table = pd.DataFrame(rows).sort_values(["method", "n"])
     hours, size = table["core-hours"].sum(), table.pop("bytes").sum()
-    variables = frozenset().union(*(cost.variables for cost in costs.values()))
-    blocks = sum(bool(asked[block].any()) for block in manifest.blocks())
-    files = blocks * (len(variables) + 1) + len(VARIABLES) + 2 * (len(FACTORS) + 3) + 5
+    files = _count_files(extension, frozenset().union(*(cost.variables for cost in costs.values())))
+    usual = max(replicates.values())
+    notes = describe_refits(extension)
+    if extension.discarded:
+        notes.append(f"--recompute discards {extension.discarded:,} stored fits")
     return "\n".join(
         [
             f"{study.name}: {asked.sum():,} fits, {asked.sum() - to_do.sum():,} done and "
             f"{to_do.sum():,} to do, in {folder}",
+            *(f"Note: {note}." for note in notes),
             "",
             table.to_string(index=False, float_format="{:.3g}".format, na_rep="-"),
             "",
             f"Time: about {hours:.3g} core-hours ({format_time(3600 * hours)} on one core).",
-            f"Disk: about {format_bytes(int(size) + 150_000)} in {files:,} files.",
+            f"Disk: about {format_bytes(int(size) + 1000 * files)} in {files:,} files.",
             "Monte Carlo error: a share, such as k_accuracy, has at most the standard error in the "
-            f"table.\nWith {study.replicates:,} replicates, 95% coverage has "
-            f"{math.sqrt(0.95 * 0.05 / study.replicates):.2g}, and a mean has "
-            f"{1 / math.sqrt(study.replicates):.2g} of one fit's standard deviation.",
+            f"table.\nWith {usual:,} replicates, 95% coverage has "
+            f"{math.sqrt(0.95 * 0.05 / usual):.2g}, and a mean has "
+            f"{1 / math.sqrt(usual):.2g} of one fit's standard deviation.",
         ]
     )
 
 
 def _with_time_limit(study: Study, seconds: float) -> Study:
-    methods = {
+    hurried = copy(study)
+    hurried.methods = {
         label: replace(method, time_limit=min(study.time_limit_for(label), seconds))
         for label, method in study.methods.items()
     }
-    return study.model_copy(update={"methods": methods})
+    return hurried
 
 
-def _group(manifest: Manifest, chosen: Bools, method: str, n: int) -> Bools:
-    at = {_N: manifest.axes["n"].index(n), _METHOD: manifest.axes["method"].index(method)}
-    return chosen[tuple(slice(at[d], at[d] + 1) if d in at else slice(None) for d in range(8))]
+def _groups(study: Study, extension: Extension) -> tuple[dict[Group, Ints], dict[Group, int]]:
+    """The asked fits of each group over all arms, and the fewest replicates that it has."""
+    numbers: dict[Group, int] = {}
+    replicates: dict[Group, int] = {}
+    group_of = np.zeros(extension.layout.size, np.int32)
+    for name, arm in study.arms.items():
+        grid, methods = extension.layout.grids[name], arm.factors["method"]
+        for label in methods.values:
+            for n in arm.factors["n"].values:
+                group = methods.stem(label), n
+                region = grid.region({"method": label, "n": n})
+                grid.part(group_of)[region] = numbers.setdefault(group, len(numbers))
+                replicates[group] = min(arm.replicates_for(label), replicates.get(group, 2**62))
+    fits = np.flatnonzero(extension.asked)
+    members = (fits[rows] for rows in groups(group_of[fits]))
+    return dict(zip(numbers, members, strict=True)), replicates
 
 
-def _sample_of(manifest: Manifest, chosen: Bools, method: str, n: int) -> Ints:
-    """A few of a group's fits, from all over the design."""
-    group = _group(manifest, chosen, method, n)
-    fits = np.flatnonzero(group)
-    picked = np.random.default_rng(0).choice(fits, min(PILOT_FITS, len(fits)), replace=False)
-    index = np.array(np.unravel_index(picked, group.shape))
-    index[_N], index[_METHOD] = manifest.axes["n"].index(n), manifest.axes["method"].index(method)
-    return np.asarray(np.ravel_multi_index(tuple(index), manifest.shape), np.int64)
+def _count_files(extension: Extension, variables: frozenset[str]) -> int:
+    files = 3  # the manifest, its spare and the lock
+    for cube in cubes_of(Path(), extension.manifest, extension.layout).values():
+        asked = cube.grid.part(extension.asked)
+        blocks = sum(bool(asked[block].any()) for block in cube.grid.blocks())
+        described = len(variables | cube.columns.keys()) + len(cube.checks) + 2
+        files += blocks * (len(variables) + len(cube.checks)) + described
+        files += 2 * len(coordinates_of(cube))
+    return files
 
 
 def _pilot(
-    job: Job, asked: Bools, to_do: Bools, seconds: float
-) -> Iterator[tuple[tuple[str, int], Cost]]:
+    job: Job, members: dict[Group, Ints], to_do: Bools, seconds: float
+) -> Iterator[tuple[Group, Cost]]:
     """Time each method from the smallest n up. Once time is short, scale its cost by n."""
-    methods, sizes = list(job.study.methods), sorted(job.study.design.n)
+    sizes: dict[str, list[int]] = {}
+    for method, n in sorted(members):
+        sizes.setdefault(method, []).append(n)
     with closing(Supervisor(pickle.dumps(job))) as supervisor:
-        for method in methods:
-            left, cost, last_n = seconds / len(methods), Cost(), 1
-            for n in sizes:
+        for method, ns in sizes.items():
+            left, cost, last_n = seconds / len(sizes), Cost(), 1
+            for n in ns:
                 if left < 0:
                     cost = replace(cost, seconds=cost.seconds * n / last_n)
                     cost.note = cost.note or "scaled by n"
                 else:
-                    pending = _group(job.manifest, to_do, method, n).any()
-                    fits = _sample_of(job.manifest, to_do if pending else asked, method, n)
-                    budget = seconds / len(methods) / len(sizes) / 2 if pending else 0.0
-                    results, spent = supervisor.fit_batch(fits, budget)
+                    pending = members[method, n][to_do[members[method, n]]]
+                    fits = pending if len(pending) else members[method, n]
+                    # A few, from all over the design.
+                    some = np.random.default_rng(0).choice(fits, min(PILOT_FITS, len(fits)), False)
+                    budget = seconds / len(sizes) / len(ns) / 2 if len(pending) else 0.0
+                    results, spent = supervisor.fit_batch(some, budget)
                     cost, left = _cost_of(results, spent), left - spent
                 last_n = n
                 yield (method, n), cost
 
 
 def _cost_of(results: Results, seconds: float) -> Cost:
-    fits, status = len(results.fits), results.values["status"]
+    fits = len(results.fits)
     numbers = sum(np.count_nonzero(np.nan_to_num(column)) for column in results.values.values())
-    cost = Cost(seconds / fits, numbers / fits, frozenset(results.values))
-    if (status == Status.TIMED_OUT).any():
+    held = frozenset(name for name, column in results.values.items() if not np.isnan(column).all())
+    cost = Cost(seconds / fits, numbers / fits, held)
+    if (results.status == Status.TIMED_OUT).any():
         cost.note = "at least: the pilot stopped it"
     elif results.messages:
-        cost.note = f"{len(results.messages)} of {fits} failed: {min(results.messages.values())}"
+        metric = min(about.metric for about in results.messages)
+        causes = [text for about, text in results.messages.items() if about.metric == metric]
+        what = f"gave no {metric}" if metric else "failed"
+        cost.note = f"{len(causes)} of {fits} {what}: {min(causes)}"
     return cost

@@ -1,31 +1,34 @@
 """`mixstudy.replay`: one stored fit, computed again with its draws."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from mixstudy.design.cell import Cell
+from mixstudy.design.cell import Cells
+from mixstudy.design.description import Sources, find_sources, manifest_of
 from mixstudy.design.sources import importable
 from mixstudy.design.spec import Study
 from mixstudy.errors import InputError
 from mixstudy.schema import unknown_name
-from mixstudy.store.arrays import Arrays
-from mixstudy.store.factors import FACTORS
-from mixstudy.store.failures import read_failures
-from mixstudy.store.manifest import Manifest, label_order, name_fit
-from mixstudy.store.reader import scan
-from mixstudy.store.results import Results, pad
-from mixstudy.study.extension import ALGORITHM, SOURCE, find_changes, find_sources, levels_of
+from mixstudy.store.changes import find_changes, find_edits, listed
+from mixstudy.store.cube import Cube
+from mixstudy.store.failures import read_messages
+from mixstudy.store.layout import Grid, Layout, label_order
+from mixstudy.store.manifest import ALGORITHM, MAIN, SOURCE, Label, Manifest
+from mixstudy.store.manifest_file import read_manifest
+from mixstudy.store.names import ESTIMATOR, coordinate_of
+from mixstudy.store.reader import take_snapshot
+from mixstudy.store.results import About, Results, disagreements
+from mixstudy.study.loading import check_arm
 from mixstudy.variables import VARIABLES, Status
 
 if TYPE_CHECKING:
     from mixstudy.fitting.result import Fit
-    from mixstudy_analysis import Example
 
-TOLERANCE = 1e-9
+MOST_CHOICES = 20
 
 
 class ReplayMismatch(InputError):
@@ -35,144 +38,134 @@ class ReplayMismatch(InputError):
 def replay(folder: str | os.PathLike[str], /, replicate: int = 0, **levels: Any) -> "Fit":
     """Compute one fit again, check it against the cube, and return it with its draws.
 
-    `levels` gives each factor's label; a factor with one level may be left out.
+    `levels` gives the `arm` and each factor's label, or a swept number such as `means_spacing`.
+    Whatever has only one level may be left out.
     """
-    folder = Path(folder)
-    manifest = Manifest.read(folder)
-    index = _locate(manifest, replicate, levels)
-    labels = manifest.labels_at(index)
-    study = _study_of_one_cell(manifest, labels)
-    recorded = manifest.plugin_folders.get(labels["method"])
-    sources = find_sources(study, *([(folder / recorded).resolve()] if recorded else []))
-    if changes := [change.description for change in find_changes(manifest, study, sources)]:
-        raise InputError(
-            f"cannot replay {name_fit(labels)}: {'; '.join(changes)}. Go back to the code that "
-            "made it, or run the study with --recompute"
-        )
-    stored = _stored_values(Arrays(folder, manifest), index)
-    with importable(sources.values()):
-        fit = Cell(study, labels).fit(index[-1])
-    again = Results.from_rows(np.zeros(1, np.int64), [fit.values], manifest.sizes).values
-    for name in VARIABLES.keys() - {"seconds"}:
-        now = again[name][0] if name in again else np.nan
-        if not np.allclose(now, stored[name], rtol=TOLERANCE, atol=1e-12, equal_nan=True):
-            raise ReplayMismatch(
-                f"replaying {name_fit(labels)} gave {name} = {now}, but the cube has "
-                f"{stored[name]}. Compare this machine's versions with those in the manifest; "
-                "a plug-in must take all its randomness from `rng`"
+    replayer = Replayer(Path(folder).expanduser())
+    return replayer.replay(replayer.locate(replicate, levels))
+
+
+class Replayer:
+    def __init__(self, folder: Path) -> None:
+        self.folder, self.manifest = folder, read_manifest(folder)
+        self.layout = Layout(self.manifest)
+
+    def locate(self, replicate: int, levels: Mapping[str, Any]) -> int:
+        given = {"method" if key == ESTIMATOR else key: _item(levels[key]) for key in levels}
+        check_arm(self.manifest, None, self.folder)
+        arms = list(self.manifest.arms)
+        grid = self.layout.grids[_choose("arm", arms, given.pop("arm", None))]
+        arm = self.manifest.arms[grid.arm]
+        # A generator's factor answers to its name in the spec too.
+        for factor, key in arm.keywords.items():
+            if key in given and key not in grid.axes:
+                given[factor] = given.pop(key)
+        numbers = {
+            coordinate_of(factor, key): (factor, along)
+            for factor, keys in arm.swept.items()
+            for key, along in keys.items()
+        }
+        for name in given.keys() - grid.axes.keys() - numbers.keys():
+            raise InputError(unknown_name("factor", name, [*grid.axes, *numbers]))
+        axes = dict(grid.axes)
+        for name in given.keys() & numbers.keys():
+            factor, along = numbers[name]
+            number = _choose(name, sorted(set(along.values())), given[name])
+            axes[factor] = [label for label in axes[factor] if along.get(label) == number]
+        labels = {factor: _choose(factor, axes[factor], given.get(factor)) for factor in axes}
+        if (replicate := _item(replicate)) not in range(grid.shape[-1]):
+            raise InputError(f"replicates run from 0 to {grid.shape[-1] - 1}, not {replicate!r}")
+        return grid.fit_of(labels | {"replicate": replicate})
+
+    def replay(self, number: int) -> "Fit":
+        grid, name = self.layout.grid_of(number), self.layout.name_fit(number)
+        labels, cube = grid.labels_of(number), Cube(self.folder, self.manifest, grid)
+        study = _study_of_one_cell(self.manifest, grid, labels)
+        sources = find_sources(study, self.manifest)
+        if changes := self._changes(study, sources):
+            raise InputError(
+                f"cannot replay {name}: {listed(changes)}. Go back to the code that made it, or "
+                "run the study with --recompute"
             )
-    return fit
+        stored = cube.read(np.array([number]))
+        if not len(stored.fits):
+            raise InputError(f"{name} has not been run")
+        if stored.status[0] >= Status.FAILED:
+            message = read_messages(take_snapshot(self.folder, grid.arm)).get(About(number))
+            raise InputError(f"{name} has no result to replay: {message}")
+        with importable(sources.values()):
+            cell = Cells(study).at(labels, grid.arm)
+            fit = cell.fit(labels["replicate"])
+        fit.sample = cell.sample_of(fit)  # type: ignore[attr-defined,unused-ignore]
+
+        again = cube.fitted(Results.from_rows(stored.fits, [fit.values]))
+        versions = self.manifest.releases[self.manifest.methods[labels["method"]].releases[-1]]
+        for variable in disagreements(stored, again, self.manifest.predated(labels["method"])):
+            if variable not in VARIABLES or versions.get(variable) == VARIABLES[variable].version:
+                now, was = (each.values.get(variable, [np.nan])[0] for each in (again, stored))
+                raise ReplayMismatch(
+                    f"replaying {name} gave {variable} = {now}, but the cube has {was}. Compare "
+                    "this machine's versions with those in the manifest; a plug-in or generator "
+                    "must take all its randomness from `rng`"
+                )
+        return fit
+
+    def _changes(self, study: Study, sources: Sources) -> list[str]:
+        now = manifest_of(study, sources)
+        now.priors = {}  # the study has the method's own prior in their place
+        for label, method in now.methods.items():
+            if prior := self.manifest.methods[label].value.get("prior"):
+                method.value["prior"] = prior
+        changes = [*find_changes(self.manifest, now, {}), *find_edits(self.manifest, now)]
+        return [change.description for change in changes]
 
 
-def example(
-    folder: str | os.PathLike[str], cell: Mapping[str, Any], replicate: int, methods: Sequence[str]
-) -> "Example":
-    """Several methods' replayed fits of one sample, ready to plot."""
-    fits = {method: replay(folder, replicate, **cell, method=method) for method in methods}
-    return _as_example(cell, replicate, fits)
+def _item(value: Any) -> Any:
+    """A label may come straight from a cube's coordinate."""
+    return value.item() if hasattr(value, "item") else value
 
 
-def show_replay(
-    folder: Path, replicate: int, levels: Mapping[str, Any], figure: Path | None
-) -> str:
-    """Replay a fit, save its figure, and describe it."""
-    from mixstudy_analysis import plot
+def _choose(factor: str, labels: list[Label], given: Any) -> Label:
+    if given is None and len(labels) == 1:
+        return labels[0]
+    for label in labels if given is not None else ():
+        if str(label) == str(given) or (not isinstance(label, str) and label == _number(given)):
+            return label
+    names = list(map(str, sorted(labels, key=label_order)))
+    choices = ", ".join(names[:MOST_CHOICES]) + " and others" * (len(names) > MOST_CHOICES)
+    if given is None:
+        raise InputError(f"say which {factor} to replay: {choices}")
+    raise InputError(f"no {factor} {str(given)!r} in this study; it has {choices}")
 
-    fit = replay(folder, replicate, **levels)
-    manifest = Manifest.read(folder)
-    index = _locate(manifest, replicate, levels)
-    labels = manifest.labels_at(index)
-    cell = {factor: labels[factor] for factor in FACTORS if factor != "method"}
-    figure = figure or folder / "report" / f"replay-{'-'.join(map(str, index))}.png"
-    figure.parent.mkdir(parents=True, exist_ok=True)
-    drawn = plot.predictive([_as_example(cell, replicate, {labels["method"]: fit})])
+
+def _number(given: Any) -> float | None:
     try:
-        drawn.savefig(figure, dpi=150)
-    except ValueError as fault:
-        raise InputError(f"{figure}: {fault}") from None
-    lines = [f"Replayed {name_fit(labels)}. It matches the cube.", ""]
-    for name in (name for name in VARIABLES if name in fit.values):
-        numbers = np.atleast_1d(fit.values[name])
-        shown = np.trim_zeros(numbers, "b") if VARIABLES[name].zero_padded else numbers
-        lines.append(f"{name:26}{' '.join(f'{number:.6g}' for number in shown)}")
-    lines += [f"Unreliable: {problem}" for problem in fit.problems]
-    return "\n".join([*lines, "", f"The figure is {figure}."])
+        return float(given)
+    except (TypeError, ValueError):
+        return None
 
 
-def _as_example(cell: Mapping[str, Any], replicate: int, fits: Mapping[str, "Fit"]) -> "Example":
-    from mixstudy_analysis import Example
-
-    first = next(iter(fits.values()))
-    values, truth = first.observations.values, first.truth
-    assert truth is not None
-    reach = 3.5 * np.sqrt(truth.variances)
-    ends = np.concatenate([values, truth.means - reach, truth.means + reach])
-    x = np.linspace(ends.min(), ends.max(), 600)
-    return Example(
-        cell=dict(cell),
-        replicate=replicate,
-        values=values,
-        x=x,
-        true_density=truth.density(x),
-        predictive={
-            method: np.asarray(fit.predictive(x))
-            for method, fit in fits.items()
-            if fit.posterior.draws is not None
-        },
-        p_k={
-            method: np.asarray(fit.values["p_k"])
-            for method, fit in fits.items()
-            if "p_k" in fit.values
-        },
-    )
-
-
-def _locate(manifest: Manifest, replicate: int, levels: Mapping[str, Any]) -> list[int]:
-    for factor in levels.keys() - set(FACTORS):
-        raise InputError(unknown_name("factor", factor, list(FACTORS)))
-    index = []
-    for factor in FACTORS:
-        labels = [str(label) for label in manifest.axes[factor]]
-        choices = sorted(labels, key=label_order)
-        if factor not in levels and len(labels) > 1:
-            raise InputError(f"say which {factor} to replay: {', '.join(choices)}")
-        if (label := str(levels.get(factor, labels[0]))) not in labels:
-            raise InputError(f"no {factor} {label!r} in this study; it has {', '.join(choices)}")
-        index.append(labels.index(label))
-    if replicate not in range(manifest.shape[-1]):
-        raise InputError(f"replicates run from 0 to {manifest.shape[-1] - 1}, not {replicate!r}")
-    return [*index, int(replicate)]
-
-
-def _study_of_one_cell(manifest: Manifest, labels: Mapping[str, Any]) -> Study:
-    chosen = {
-        factor: {labels[factor]: levels_of(manifest.study, factor)[labels[factor]]}
-        for factor in FACTORS
-        if factor != "n"
+def _study_of_one_cell(manifest: Manifest, grid: Grid, labels: Mapping[str, Label]) -> Study:
+    arm, method = manifest.arms[grid.arm], manifest.methods[labels["method"]]
+    design: dict[str, Any] = {"n": labels["n"]}
+    if arm.generator:
+        design["generator"] = arm.generator.value["callable"]
+    for factor, levels in arm.design.items():
+        label = labels[factor]
+        level = {label: levels[label]} if isinstance(label, str) else [levels[str(label)]]
+        design[arm.keywords.get(factor, factor)] = level
+    prior = method.priors.get(labels["prior"]) or manifest.priors[labels["prior"]]
+    settings = {
+        key: method.value[key] for key in method.value.keys() - {ALGORITHM, SOURCE, "prior"}
     }
-    ((label, method),) = chosen.pop("method").items()
-    settings = {key: method[key] for key in method.keys() - {ALGORITHM, SOURCE, "replicates"}}
-    return Study(
-        name=manifest.study["name"],
-        seed=manifest.study["seed"],
+    study = Study(
+        name=manifest.name,
+        seed=manifest.seed,
         replicates=1,
-        priors=chosen.pop("prior"),
-        methods={label: settings},
-        design=chosen | {"n": labels["n"]},
+        priors={labels["prior"]: prior.value},
+        methods={labels["method"]: settings},
+        **({"design": design} if grid.arm == MAIN else {"arms": {grid.arm: design}}),
     )
-
-
-def _stored_values(arrays: Arrays, index: list[int]) -> dict[str, Any]:
-    manifest = arrays.manifest
-    block = manifest.block_at(index)
-    status = scan(arrays, [block]).status
-    fit = name_fit(manifest.labels_at(index))
-    if status[tuple(index)] == Status.NOT_RUN:
-        raise InputError(f"{fit} has not been run")
-    if status[tuple(index)] >= Status.FAILED:
-        message = read_failures(arrays.folder, status)[
-            int(np.ravel_multi_index(index, status.shape))
-        ]
-        raise InputError(f"{fit} has no result to replay: {message}")
-    within = tuple(at - part.start for at, part in zip(index, block, strict=True))
-    return {name: pad(name, arrays.read(name, block)[within]) for name in VARIABLES}
+    for factor, numbers in arm.swept.items():
+        study.arms[grid.arm].factors[factor].swept = numbers
+    return study

@@ -1,69 +1,93 @@
 """`mixstudy status`: how far a study has come, and why fits failed."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
+from collections.abc import Iterable
 from itertools import zip_longest
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from mixstudy.store.factors import FACTORS
-from mixstudy.store.manifest import label_order
+from mixstudy.store.layout import Grid, label_order
 from mixstudy.store.reader import Snapshot, take_snapshot
-from mixstudy.study.loading import damage_notice, failures_of
+from mixstudy.store.results import Measured
+from mixstudy.study.loading import check_arm, troubles_of
 from mixstudy.variables import Status
 
 COUNTS = ["to do", "ok", "unreliable", "failed", "timed out"]
-FAILURES_A_METHOD = 20
+EXAMPLES = 20  # of the messages of each method, and of each metric
 
 
-def count_by_cell(snapshot: Snapshot) -> pd.DataFrame:
+def _count_by_cell(snapshot: Snapshot, grid: Grid) -> pd.DataFrame:
     """A row for each cell that some run asked for, and a column for each status."""
-    manifest = snapshot.manifest
-    counted = manifest.asked_by(*manifest.plans) | (snapshot.status != Status.NOT_RUN)
-    counts = {
-        name: ((snapshot.status == flag) & counted).sum(axis=-1).ravel()
-        for name, flag in zip(COUNTS, Status, strict=True)
-    }
-    cells = pd.MultiIndex.from_product([manifest.axes[factor] for factor in FACTORS], names=FACTORS)
-    table: pd.DataFrame = pd.DataFrame(counts, cells)[counted.any(axis=-1).ravel()]
-    in_order = sorted(table.index, key=lambda cell: [*map(label_order, cell)])
-    return table.reindex(pd.MultiIndex.from_tuples(in_order, names=FACTORS)).reset_index()
+    status = grid.part(snapshot.status)
+    counted = grid.asked_by(snapshot.manifest.arms[grid.arm].plans) | (status != Status.NOT_RUN)
+    cells = np.nonzero(counted.any(axis=-1))
+    columns, ranks = {}, []
+    for (factor, labels), at in zip(grid.axes.items(), cells, strict=True):
+        in_order = sorted(range(len(labels)), key=[*map(label_order, labels)].__getitem__)
+        ranks.append(np.argsort(in_order)[at])
+        if len(set(at)) > 1 or factor == "method":
+            columns[factor] = np.array(labels, object)[at]
+    for name, flag in zip(COUNTS, Status, strict=True):
+        columns[name] = ((status == flag) & counted).sum(axis=-1)[cells]
+    return pd.DataFrame(columns).iloc[np.lexsort(ranks[::-1])]
 
 
 def describe_status(folder: Path, every_failure: bool = False) -> str:
     snapshot = take_snapshot(folder)
-    table = count_by_cell(snapshot)
-    totals = table[COUNTS].sum()
-    shown = [factor for factor in FACTORS if table[factor].nunique() > 1 or factor == "method"]
-    lines = [
-        f"{snapshot.manifest.study['name']}: {totals.sum() - totals['to do']:,} of "
-        f"{totals.sum():,} fits done ({', '.join(f'{n:,} {name}' for name, n in totals.items())})",
-        "",
-        table[[*shown, *COUNTS]].to_string(index=False),
+    manifest = snapshot.manifest
+    check_arm(manifest, None, folder)
+    tables = {grid.arm: _count_by_cell(snapshot, grid) for grid in snapshot.layout}
+    totals = np.sum([table[COUNTS].to_numpy().sum(axis=0) for table in tables.values()], 0).tolist()
+    each = ", ".join(f"{count:,} {name}" for name, count in zip(COUNTS, totals, strict=True))
+    lines = [f"{manifest.name}: {sum(totals[1:]):,} of {sum(totals):,} fits done ({each})"]
+    if len(shards := {tuple(run.get("shard", ())) for run in manifest.runs}) == 1 and all(shards):
+        (number, count), fits = shards.pop(), manifest.runs[-1]["fits_in_shard"]
+        lines.append(f"This folder is shard {number}/{count}, which takes {fits:,} of them.")
+    for arm, table in tables.items():
+        lines += ["", *[f"Arm {arm}"] * manifest.has_arms, table.to_string(index=False)]
+    for notice in snapshot.notices():
+        lines += ["", notice]
+    for title, key in (("Failures", "method"), ("Metrics that gave no number", "metric")):
+        troubles = (
+            each for each in troubles_of(snapshot) if ("metric" in each) == (key == "metric")
+        )
+        if (
+            found := [each["message"] for each in troubles]
+            if every_failure
+            else _some(troubles, key)
+        ):
+            lines += ["", title, *found]
+    return "\n".join([*lines, *map("\n{}".format, metric_notices(snapshot))])
+
+
+def metric_notices(snapshot: Snapshot) -> list[str]:
+    counts = {
+        name: int((each == Measured.RAISED).sum()) for name, each in snapshot.measured.items()
+    }
+    return [
+        f"The metric {name} gave no number for {count:,} fits, and is NaN for them."
+        for name, count in counts.items()
+        if count
     ]
-    if damaged := int(snapshot.damaged.sum()):
-        lines += ["", damage_notice(damaged)]
-    if failures := _failure_lines(snapshot, every_failure):
-        lines += ["", "Failures", *failures]
-    return "\n".join(lines)
 
 
-def _failure_lines(snapshot: Snapshot, every_failure: bool) -> list[str]:
-    if every_failure:
-        return [failure["message"] for failure in failures_of(snapshot)]
+def _some(troubles: Iterable[dict[str, Any]], key: str) -> list[str]:
     # Each cause gets a line before any gets a second, so that a common one hides no rare one.
     examples: defaultdict[str, dict[str, list[str]]] = defaultdict(dict)
-    totals: defaultdict[str, int] = defaultdict(int)
-    for failure in failures_of(snapshot):
-        totals[failure["method"]] += 1
-        causes = examples[failure["method"]]
-        if failure["cause"] in causes or len(causes) < FAILURES_A_METHOD:
-            messages = causes.setdefault(failure["cause"], [])
-            messages += [failure["message"]][: FAILURES_A_METHOD - len(messages)]
+    totals: Counter[str] = Counter()
+    for trouble in troubles:
+        totals[trouble[key]] += 1
+        causes = examples[trouble[key]]
+        if trouble["cause"] in causes or len(causes) < EXAMPLES:
+            messages = causes.setdefault(trouble["cause"], [])
+            messages += [trouble["message"]][: EXAMPLES - len(messages)]
     lines = []
-    for method, causes in examples.items():
+    for name, causes in examples.items():
         in_turn = [message for turn in zip_longest(*causes.values()) for message in turn if message]
-        lines += in_turn[:FAILURES_A_METHOD]
-        if (hidden := totals[method] - len(in_turn[:FAILURES_A_METHOD])) > 0:
-            lines.append(f"and {hidden:,} more of method {method}; --all lists them")
+        lines += in_turn[:EXAMPLES]
+        if (hidden := totals[name] - len(in_turn[:EXAMPLES])) > 0:
+            lines.append(f"and {hidden:,} more of {key} {name}; --all lists them")
     return lines

@@ -1,0 +1,46 @@
+"""How a study's simulated values are written down."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from mixstudy.numerics.arrays import Floats
+from mixstudy.schema import Real, Table, fold_keyword
+
+
+class Recording(Table):
+    """A resolution of 0 is exact."""
+
+    resolution: Annotated[Real, Field(ge=0)] = 0.0
+    censor_below: Real | None = None
+    censor_above: Real | None = None
+
+    @model_validator(mode="after")
+    def _check_limits(self) -> Self:
+        below, above = self.censor_below, self.censor_above
+        if below is not None and above is not None and below >= above:
+            raise ValueError(f"censor_below ({below:g}) must be less than censor_above ({above:g})")
+        return self
+
+    @property
+    def coarsens(self) -> bool:
+        return bool(self.model_dump(exclude_defaults=True))
+
+    def record(self, exact: Floats) -> Floats:
+        """Values at or past a limit become that limit, and the rest are rounded."""
+        recorded = np.rint(exact / self.resolution) * self.resolution if self.resolution else exact
+        if (below := self.censor_below) is not None:
+            recorded = np.where(np.minimum(exact, recorded) <= below, below, recorded)
+        if (above := self.censor_above) is not None:
+            recorded = np.where(np.maximum(exact, recorded) >= above, above, recorded)
+        return recorded
+
+
+def parse_recording(given: Any) -> Recording:
+    if isinstance(given, Mapping | Recording):
+        return Recording.model_validate(given)
+    if fold_keyword(given) == "exact":
+        return Recording()
+    raise ValueError(f'should be "exact" or a table such as {{ resolution = 0.5 }}, not {given!r}')

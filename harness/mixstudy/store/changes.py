@@ -1,0 +1,150 @@
+"""The names that mean one thing in a results folder, and another in a spec or a second folder."""
+
+import json
+from collections.abc import Iterator, Mapping, Set
+from typing import Any, NamedTuple
+
+from mixstudy.store.code import edited_files
+from mixstudy.store.layout import Block, Grid, Layout
+from mixstudy.store.manifest import (
+    ALGORITHM,
+    SOURCE,
+    Arm,
+    Definition,
+    Label,
+    Manifest,
+    Method,
+    Place,
+    arm_place,
+)
+
+Held = Mapping[str, Set[str]]  # the variables that each method's fits hold
+MOST_NAMED = 6
+
+
+class Change(NamedTuple):
+    description: str
+    place: Place | None = None  # the definition that has changed, if it is one
+    arm: str | None = None  # None touches every arm
+    labels: Mapping[str, Label] = {}  # of the fits that it touches
+    aged: bool = False  # only mixstudy has changed, so the stored numbers stand as they are
+
+    def regions(self, layout: Layout) -> Iterator[tuple[Grid, Block]]:
+        for grid in layout if self.arm is None else [layout.grids[self.arm]]:
+            yield grid, grid.region(self.labels)
+
+
+def listed(descriptions: list[str]) -> str:
+    named = list(dict.fromkeys(descriptions))
+    more = [f"and {len(named) - MOST_NAMED:,} more"] * (len(named) > MOST_NAMED)
+    return "; ".join([*named[:MOST_NAMED], *more])
+
+
+def same_factors(one: Arm, other: Arm) -> bool:
+    """Numbers and text do not mix on one axis."""
+    kinds = ([(f, isinstance(ls[0], str)) for f, ls in arm.axes.items()] for arm in (one, other))
+    return next(kinds) == next(kinds) and (one.generator is None) == (other.generator is None)
+
+
+def find_changes(was: Manifest, now: Manifest, held: Held) -> Iterator[Change]:
+    if was.seed != now.seed:
+        yield Change(f"seed was {was.seed} and is now {now.seed}")
+    if was.simulation_version != now.simulation_version:
+        yield Change("this version of mixstudy or NumPy simulates other samples from the same seed")
+    for name, arm in now.arms.items():
+        if name in was.arms:
+            yield from _changes_of_design(name, was.arms[name], arm)
+    for place, new in now.definitions():
+        if old := was.definition(place):
+            yield from (_change(place, text) for text in _differences(place, old, new))
+            if isinstance(old, Method) and isinstance(new, Method):
+                yield from _changes_of_own_prior(place, was, now)
+                for text in _ages(place, was, now, held.get(place.name, set())):
+                    yield _change(place, text)._replace(aged=True)
+
+
+def find_edits(was: Manifest, now: Manifest) -> Iterator[Change]:
+    """Changes to files that the spec's functions loaded when they last ran."""
+    for place, new in now.definitions():
+        if old := was.definition(place):
+            for path in edited_files(old, new.folder):
+                yield _change(place, f"{path}, which {place} loads, has changed")
+
+
+def _change(place: Place, description: str) -> Change:
+    if place.table in ("priors", "methods"):
+        return Change(description, place, labels={place.table.removesuffix("s"): place.name})
+    return Change(description, place, place.name if place.table == "arms" else None)
+
+
+def _changes_of_design(name: str, was: Arm, now: Arm) -> Iterator[Change]:
+    place = arm_place(name)
+    if not same_factors(was, now):
+        old, new = (
+            ", ".join(
+                f"{f} ({'labels' if isinstance(arm.axes[f][0], str) else 'numbers'})"
+                for f in arm.design
+            )
+            for arm in (was, now)
+        )
+        yield Change(f"{place} had the factors {old} and now has {new}", arm=name)
+        return
+    for factor, levels in now.design.items():
+        for label, value in levels.items():
+            if not _same(old := was.design[factor].get(label, value), value):
+                text = _was_and_is(f"{place}.{factor}.{label}", old, value)
+                yield Change(text, arm=name, labels={factor: label})
+
+
+def _differences(place: Place, was: Definition, now: Definition) -> Iterator[str]:
+    old, new = was.value, now.value
+    # A setting that one release lacks, and that is at its default in the other, changes nothing.
+    unshared = (set(was.implied) - new.keys()) | (set(now.implied) - old.keys())
+    ignored = (
+        {ALGORITHM} if place.table == "methods" else {"kind"} if place.table == "metrics" else set()
+    )
+    keys = [key for key in old | new if key not in unshared | ignored]
+    if any(old.get(key) != new.get(key) for key in ("sampler", "callable")):
+        keys = ["sampler", "callable"]
+    for key in keys:
+        if not _same(old.get(key), new.get(key)) or (key in old) != (key in new):
+            if key == SOURCE:
+                yield f"the source code of {place} has changed"
+            else:
+                yield _was_and_is(f"{place}.{key}", old.get(key), new.get(key))
+    for name in sorted(was.loaded.keys() & now.loaded.keys()):
+        if was.loaded[name].digest != now.loaded[name].digest:
+            yield f"{now.loaded[name].path}, which {place} loads, has changed"
+
+
+def _changes_of_own_prior(place: Place, was: Manifest, now: Manifest) -> Iterator[Change]:
+    """Two ways of writing one prior can differ once a method's prior is laid over them."""
+    old, new = was.methods[place.name], now.methods[place.name]
+    for label in old.priors.keys() & new.priors.keys():
+        prior = Place("priors", label)
+        if not any(_differences(prior, was.priors[label], now.priors[label])):
+            for text in _differences(prior, old.priors[label], new.priors[label]):
+                yield _change(place, f"for {place}, {text}")
+
+
+def _ages(place: Place, was: Manifest, now: Manifest, held: Set[str]) -> Iterator[str]:
+    old, new = was.methods[place.name], now.methods[place.name]
+    first, second = old.value.get(ALGORITHM), new.value.get(ALGORITHM)
+    if first != second and first and second:
+        yield f"{place} was run with algorithm version {first}, and now has version {second}"
+    before, after = was.releases[old.releases[-1]], now.releases[new.releases[-1]]
+    if names := sorted(
+        name
+        for name in held
+        if before.get(name) != after.get(name, before.get(name)) and name in before
+    ):
+        yield f"{place} holds {', '.join(names)} of another version of mixstudy"
+
+
+def _same(one: Any, other: Any) -> bool:
+    return bool(one == other) or repr(one) == repr(other)  # NaN is not equal to itself
+
+
+def _was_and_is(place: str, was: Any, now: Any) -> str:
+    was, now = ("not set" if value is None else json.dumps(value) for value in (was, now))
+    return f"{place} was {was} and is now {now}"

@@ -1,4 +1,0 @@
-"""The dimensions of a cube."""
-
-FACTORS = ("means", "weights", "variances", "family", "recording", "n", "prior", "method")
-DIMENSIONS = (*FACTORS, "replicate")
