@@ -35,7 +35,7 @@ class Arms:
         if isinstance(cube, xr.Dataset):
             members = [read_arm(cube)]
         elif isinstance(cube, xr.DataTree):
-            nodes = (node for node in cube.subtree if "status" in node.data_vars)
+            nodes = (node for node in cube.subtree if "status" in node.variables)
             members = [read_arm(node, node.name or "main") for node in nodes]
         elif isinstance(cube, Arms):
             return cube.select(select or {})

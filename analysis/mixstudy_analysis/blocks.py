@@ -5,7 +5,9 @@ from itertools import product
 from math import prod
 from typing import Any, NamedTuple
 
+import dask.array
 import dask.base
+import dask.core
 import dask.threaded
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +17,7 @@ from mixstudy_analysis.layout import OK, UNRELIABLE, Arm
 from mixstudy_analysis.posteriors import CountPosterior, Floats
 
 BLOCK_FITS = 50_000
+ARRAYS_A_GRAPH = 100
 
 
 class Piece(NamedTuple):
@@ -140,14 +143,36 @@ def _indexer(positions: Sequence[int]) -> slice | list[int]:
     return slice(first, end) if list(positions) == list(range(first, end)) else list(positions)
 
 
+def _computed(arrays: Sequence[Any]) -> list[Any]:
+    """Read here, even if a cluster is the default scheduler: it may not see this disk.
+
+    Dask's optimiser takes time by the square of the number of arrays, of which many small arms
+    have thousands. An array that is one task has nothing to optimise, and is run as it stands.
+    """
+    tasks, single, rest = {}, {}, {}
+    for position, array in enumerate(arrays):
+        if isinstance(array, dask.array.Array):
+            if array.npartitions == 1 and len(array.dask.layers) == 1 == len(array.dask):
+                tasks.update(array.dask.layers[array.name])
+                single[position] = (array.name, *[0] * array.ndim)
+            else:
+                rest[position] = array
+    found = dict(zip(single, dask.core.get(tasks, list(single.values())), strict=True))
+    places = list(rest)
+    for start in range(0, len(places), ARRAYS_A_GRAPH):
+        some = places[start : start + ARRAYS_A_GRAPH]
+        values = dask.base.compute(*map(rest.get, some), scheduler=dask.threaded.get)
+        found.update(zip(some, values, strict=True))
+    return [found.get(position, array) for position, array in enumerate(arrays)]
+
+
 def read(sides: Sequence[Arms], block: Sequence[Piece], names: Collection[str]) -> list[Fits]:
     """The same block of each of several views, whose arms match in shape."""
     axis_of = {name: axis for side in sides for name, axis in side.axis_of.items()}
     held = [name for name in {"status", *names} if name in axis_of]
     readings = [[_Reading(side.members[at], box, held) for at, box in block] for side in sides]
-    lazy = (each.data for side in readings for part in side for each in part.variables.values())
-    # Read here, even if a cluster is the default scheduler: it may not see this disk.
-    arrays = iter(dask.base.compute(*lazy, scheduler=dask.threaded.get, traverse=False))
+    lazy = [each.data for side in readings for part in side for each in part.variables.values()]
+    arrays = iter(_computed(lazy))
     runs = np.repeat(
         [len(box[-1]) for _, box in block], [prod(map(len, box[:-1])) for _, box in block]
     )

@@ -144,7 +144,7 @@ def read_arm(node: xr.Dataset | xr.DataTree, name: str | None = None) -> Arm:
         if owner in numbers and key != owner and variables[key].dtype.kind in "iuf":
             numbers[owner][key] = np.asarray(variables[key], np.float64).ravel()
     *factors, replicates = (_levels(each, variables[each], numbers[each]) for each in dimensions)
-    axes = {axis: variables[axis].values.tolist() for axis in AXES if axis in node.dims}
+    axes = {axis: _labels(variables[axis]) for axis in AXES if axis in node.dims}
     if "k" in axes and axes["k"] != list(range(1, len(axes["k"]) + 1)):
         del axes["k"]  # a posterior with gaps cannot be scored
     fits = frozenset(spanned)
@@ -183,8 +183,14 @@ def _owner(name: str, scalars: Sequence[str], study: Mapping[str, Any]) -> str |
     return None
 
 
+def _labels(coordinate: xr.Variable) -> list[Any]:
+    if isinstance(coordinate, xr.IndexVariable):  # by its index, which is quicker
+        return list(coordinate.to_index().tolist())
+    return list(coordinate.values.ravel().tolist())
+
+
 def _levels(dimension: str, coordinate: xr.Variable, numbers: dict[str, Floats]) -> Levels:
-    labels = coordinate.values.ravel().tolist()
+    labels = _labels(coordinate)
     if not labels:
         raise AnalysisError(f"the selection leaves no level of {dimension!r}")
     return Levels(dimension, labels, range(len(labels)), len(labels), numbers)

@@ -51,6 +51,14 @@ def test_a_tree_gives_each_arms_own_rows_in_the_specs_order(tree, block, monkeyp
     assert progress(tree).ok == sum(arm["status"].size for arm in tree.children.values())
 
 
+@pytest.mark.parametrize("chunks", [{}, {"replicate": 2}])
+def test_lazy_arms_give_the_same_rows(chunks):
+    tree = tree_of(a=random_cube(n=[50, 100]), b=random_cube(generator="m:f", share=[0, 1]))
+    expected = summarize(tree, ["dic", "k_rps", "means_rmse"])
+    lazy = tree.chunk(chunks)
+    pd.testing.assert_frame_equal(summarize(lazy, ["dic", "k_rps", "means_rmse"]), expected)
+
+
 def test_rows_follow_the_spec_although_the_cube_is_sorted():
     cube = random_cube(means=["near", "far"], n=[400, 50], methods=RJMCMC | OTHER)
     table = summarize(cube.sortby(["means", "n", "estimator"]), "dic")
