@@ -147,7 +147,7 @@ def test_doubt_is_refused_and_an_option_settles_it(read, text, words, remedy, va
         ("id,y\na,1,5\nb,2,25\n", "a.csv", "row 2 has 3 cells"),
         ("y\n1\n2\n", "a.csv.gz", "cannot be unpacked"),
         (gzip.compress(b"y\n" + b"1.5\n" * 900)[:-9], "a.csv.gz", "cannot be unpacked"),
-        (b"\x89\x00\n1\n2\n", "a.bin", "not text"),
+        (b"\x89\x00\x00\n1\n2\n", "a.bin", "not text"),
         (b"RDX3", "a.RData", "R data files"),
         ("y\n1\n2\n", "a.sav", "cannot be read as SPSS"),
         ("y\n1\n2\n", "a.dta", "cannot be read as Stata"),
@@ -252,8 +252,9 @@ def test_a_row_of_limits_is_no_sample(read, label):
     for place in (0, 8):
         text = "\n".join(["id,y", *rows[:place], f"{label},0.05", *rows[place:]])
         assert read(text).values.tolist() == list(range(20, 28))
+    assert read(f"y,id\n0.05,{label}\n20,a\n21,b\n").values.tolist() == [20, 21]
     with pytest.raises(InputError, match="row 6 holds limits"):
-        read("\n".join(["id,y", *rows[:4], f"{label},0.05", *rows[4:]]))
+        read("\n".join(["id,y", *rows[:4], f"{label},0.05", *rows[4:], f"{label},0.1"]))
 
 
 def test_limits_under_an_unknown_label_are_refused(read):

@@ -38,7 +38,7 @@ def _records(path: Path, encoding: str, separator: str) -> Iterator[tuple[Row, b
     def lines(file: Iterable[str]) -> Iterator[str]:
         nonlocal commented
         for line in file:
-            if "\0" in line:
+            if line.count("\0") > 1:
                 raise InputError("it is not text; if it is UTF-16, give --encoding utf-16")
             if commented := _COMMENT.match(line):
                 line = line[commented.end() :].replace('"', "")

@@ -62,12 +62,14 @@ def _is_label(cell: Cell) -> bool:
 
 
 def _labels(row: Row, positions: Sequence[int]) -> set[str]:
-    """Words that mark a row as no observation. Limits are named ahead of their numbers."""
-    if not any(map(_is_label, row.cells)):
-        return set()
-    found = {str(cell) for cell in row.cells if _SUMMARY.fullmatch(str(cell))}
-    at, first = next((at, str(cell)) for at, cell in enumerate(row.cells) if cell != "")
-    return found | {first} if at not in positions and is_limits(first) else found
+    """Words that mark a row as no observation. Among the values, "LOD" stands for one."""
+    words = ((at, str(cell)) for at, cell in enumerate(row.cells) if _is_label(cell))
+    return {
+        # Each batch may have its own row of limits, so in the first column that is no category.
+        f"{word}: row {row.number}" if at == 0 and is_limits(word) else word
+        for at, word in words
+        if at not in positions or not is_limits(word)
+    }
 
 
 class Grid:
@@ -77,8 +79,7 @@ class Grid:
         if not top:
             raise InputError("the file is empty")
         if not (layout := find_layout(top, reading)):
-            hint = "; if it is not UTF-8 text, give --encoding" if separator else ""
-            raise InputError(f"no numbers found, up to row {top[-1].number}{hint}")
+            raise InputError(f"no numbers found, up to row {top[-1].number}")
         self._header, self._start = layout
         self.head = [row for row in top if row.number >= self._start]
         if not self.head:
@@ -148,8 +149,8 @@ class Grid:
             row = _without(self._units, row) if self._units else row
             if len(row.cells) < len(self.names) and not holds_numbers([row]):
                 labels[row.number] = {f"the footnote in row {row.number}"}
-            elif found := _labels(row, positions):
-                labels[row.number] = found
+            elif any(map(_is_label, row.cells)):
+                labels[row.number] = _labels(row, positions)
             numbers += [*blanks, row.number]
             check_length(len(numbers))
             for column, position in zip(columns, positions, strict=True):
@@ -161,14 +162,12 @@ class Grid:
     def _data(self, numbers: list[int], labels: dict[int, set[str]]) -> slice:
         """Between rows such as "LOD" and "Total". A label that repeats is a category instead."""
         uses = Counter(label for found in labels.values() for label in found)
-        once = {
-            number for number, found in labels.items() if any(uses[each] == 1 for each in found)
-        }
-        limits = {number for number, found in labels.items() if any(map(is_limits, found))}
+        once = {at: [each for each in found if uses[each] == 1] for at, found in labels.items()}
+        limits = {number for number, found in once.items() if any(map(is_limits, found))}
         start, end = 0, len(numbers)
         while start < end and numbers[start] in limits:
             start += 1
-        while start < end and numbers[end - 1] in once:
+        while start < end and once.get(numbers[end - 1]):
             end -= 1
         if amid := limits.intersection(numbers[start:end]):
             raise InputError(

@@ -53,6 +53,10 @@ def _filled(row: Row) -> int:
     return sum(cell != "" for cell in row.cells)
 
 
+def _label(row: Row, numeric: list[int]) -> str:
+    return next((as_written(cell) for at, cell in enumerate(row.cells) if at not in numeric), "")
+
+
 def _numbers(row: Row, numeric: list[int]) -> int:
     return sum(is_number(row.at(at)) for at in numeric)
 
@@ -69,9 +73,9 @@ def _is_subheader(row: Row, numeric: list[int], marks: frozenset[str]) -> bool:
     texts = [text for text in _texts(row, numeric) if text not in marks]
     if _holds_units(row, numeric) or (texts and all(map(_RULE.fullmatch, texts))):
         return True
-    unlabelled = len(row.cells) > 1 and _filled(row) == len(_texts(row, numeric))
-    spoilt = _numbers(row, numeric) or any(map(_LIKE_A_VALUE.fullmatch, texts))
-    return bool(texts) and unlabelled and not spoilt
+    words = [text for text in texts if text != "-"]
+    spoilt = _numbers(row, numeric) or any(map(_LIKE_A_VALUE.fullmatch, words))
+    return bool(words) and len(row.cells) > 1 and not _label(row, numeric) and not spoilt
 
 
 def _named_header(top: Sequence[Row], numeric: list[int], reading: Reading) -> Row | None:
@@ -132,7 +136,7 @@ def _refuse_numeric_names(data: Sequence[Row], numeric: list[int]) -> None:
 
 def _refuse_odd_start(data: Sequence[Row], numeric: list[int]) -> None:
     """A first row named unlike the rest, and far below them throughout, holds limits or a blank."""
-    labels = [as_written(row.at(0)) for row in data]
+    labels = [_label(row, numeric) for row in data]
     numbered = [bool(re.search(r"\d", label)) for label in labels]
     if len(data) < _FEWEST_COMPARED or numbered[0] or not all(numbered[1:]) or is_limits(labels[0]):
         return

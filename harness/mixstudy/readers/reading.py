@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
+from unicodedata import normalize
 
 from mixstudy.errors import InputError
 from mixstudy.limits import MAX_N
@@ -67,7 +68,7 @@ def as_written(cell: Cell) -> str:
 
 def folded(name: Cell) -> str:
     """A name without the differences of case and spacing that nobody means."""
-    return " ".join(as_written(name).casefold().split())
+    return " ".join(normalize("NFKC", as_written(name)).casefold().split())
 
 
 def listed(names: Sequence[object]) -> str:

@@ -120,7 +120,7 @@ def _matching(cells: list[Cell], wanted: list[str]) -> Bools:
     """As text in any letter case, or as numbers: 2 is 2.0."""
 
     def key(cell: Cell) -> object:
-        return parse(cell, ".") or folded(cell)
+        return parse(cell, ".") or folded(cell).removesuffix(".")
 
     keys = {cell: key(cell) for cell in cells}
     for value in wanted:
@@ -146,6 +146,8 @@ def _extract(
             picked &= _matching(table[position], values)
     if wanted and not picked.any():
         raise InputError("no row meets every --where")
+    if wanted:
+        source.notes.append(f"--where picks {picked.sum():,} of {len(rows):,} rows.")
     return [*compress(rows, picked)], {at: [*compress(table[at], picked)] for at in table}
 
 
