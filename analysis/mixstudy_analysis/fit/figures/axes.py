@@ -30,7 +30,9 @@ def log_scale(axes: Axes, along: Literal["x", "y"] = "x", most: int = 8) -> None
     decades = math.log10(ends[1] / ends[0])
     steps = (1, 2, 5) if 3 * decades <= most else (1, 3) if 2 * decades <= most else (1,)
     axis.set_major_locator(
-        LogLocator(subs=steps, numticks=most + 2) if decades > 0.9 else MaxNLocator(most - 2)
+        LogLocator(subs=steps, numticks=most + 2 if decades < most else most - 3)
+        if decades > 0.9
+        else MaxNLocator(most - 2)
     )
     axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
     axis.set_minor_formatter(NullFormatter())
