@@ -84,7 +84,7 @@ def test_an_outlier_is_no_group():
 
 
 def test_intervals_cover_the_trough_between_skewed_groups():
-    covered = []
+    covered, widths = [], []
     for weight, *parts in SKEWED_PAIRS:
         cut, share = trough([weight, 1 - weight], parts, *(part.median() for part in parts))
         for seed in range(SAMPLES):
@@ -95,9 +95,9 @@ def test_intervals_cover_the_trough_between_skewed_groups():
             covered.append(
                 [found[f"{x}_lower"] <= truths[x] <= found[f"{x}_upper"] for x in truths]
             )
-            assert found["cut_upper"] - found["cut_lower"] < 0.6 * np.ptp(
-                [p.median() for p in parts]
-            )
+            apart = np.ptp([part.median() for part in parts])
+            widths.append((found["cut_upper"] - found["cut_lower"]) / apart)
+    assert np.median(widths) < 0.4
     print("Coverage of cut and share:", np.mean(covered, axis=0))
     assert (np.sum(covered, axis=0) >= stats.binom.ppf(0.05, len(covered), 0.9)).all()
 

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from numbers import Real
 from typing import NamedTuple
 
@@ -31,7 +32,8 @@ class Observations:
     upper: Floats
     resolution: float = 0.0  # before any logarithm; the median, if steps differ
     log: bool = False
-    notes: tuple[str, ...] = ()  # what was assumed, or seen, about the recording
+    grid: str = ""  # in words, if it was found from the sample
+    measured: Floats | None = None  # the values that are not censored, as recorded
 
     def __len__(self) -> int:
         return len(self.values)
@@ -39,6 +41,16 @@ class Observations:
     @classmethod
     def exact(cls, values: Floats) -> "Observations":
         return cls(values, values, values)
+
+    @cached_property
+    def notes(self) -> tuple[str, ...]:
+        """What was assumed, or seen, about the recording. A study never asks."""
+        if self.measured is None:
+            return ()
+        notes = [f"Values repeat, so they are taken as {self.grid}."] if self.grid else []
+        if not self.resolution and len(np.unique(self.measured)) < len(self.measured):
+            notes.append(_TIES_NOTE)
+        return (*notes, *end_notes(self.measured))
 
     @property
     def coarsened(self) -> bool:
@@ -89,8 +101,7 @@ def observe(
         _check_positive(recorded)
         recorded, lower, upper = logarithms(recorded), logarithms(lower), logarithms(upper)
         _check_spread(recorded)
-    notes = (*cells.notes, *end_notes(measured))
-    return Observations(recorded, lower, upper, cells.resolution, log, notes)
+    return Observations(recorded, lower, upper, cells.resolution, log, cells.grid, measured)
 
 
 class _Cells(NamedTuple):
@@ -101,15 +112,14 @@ class _Cells(NamedTuple):
     floor: float
     ceiling: float
     resolution: float
-    notes: tuple[str, ...]
+    grid: str = ""
 
 
 def _stated_cells(values: Floats, floor: float, ceiling: float, step: float) -> _Cells:
     if step and len(values):
         floor = Grid(step, values.min()).threshold(floor, values.min(), -1)
         ceiling = Grid(step, values.max()).threshold(ceiling, values.max(), 1)
-    notes = (_TIES_NOTE,) if not step and len(np.unique(values)) < len(values) else ()
-    return _Cells(values - step / 2, values + step / 2, floor, ceiling, step, notes)
+    return _Cells(values - step / 2, values + step / 2, floor, ceiling, step)
 
 
 def _found_cells(values: Floats, floor: float, ceiling: float, grid: Grid | None) -> _Cells:
@@ -121,8 +131,7 @@ def _found_cells(values: Floats, floor: float, ceiling: float, grid: Grid | None
         grid.threshold(ceiling, values.max(), 1),
     )
     step = grid.step if grid.scale is PLAIN else float(f"{np.median(upper - lower):.4g}")
-    notes = (f"Values repeat, so they are taken as {grid}.",)
-    return _Cells(lower, upper, floor, ceiling, step, notes)
+    return _Cells(lower, upper, floor, ceiling, step, str(grid))
 
 
 def _as_sample(values: ArrayLike) -> Floats:
