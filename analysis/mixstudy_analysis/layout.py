@@ -120,8 +120,6 @@ def read_arm(node: xr.Dataset | xr.DataTree, name: str | None = None) -> Arm:
     variables = {str(key): variable for key, variable in node.variables.items()}
     if "status" not in variables:
         raise AnalysisError(NOT_A_CUBE)
-    if "estimator" not in variables and "method" in variables:
-        return read_arm(node.rename(method="estimator"), name)
     study = json.loads(node.attrs.get("study", "{}"))
     spanned = [str(dimension) for dimension in variables["status"].dims]
     coordinates = [str(key) for key in node.coords]
@@ -135,7 +133,8 @@ def read_arm(node: xr.Dataset | xr.DataTree, name: str | None = None) -> Arm:
     for dimension in (*dimensions, *spanned):
         if dimension not in variables:
             raise AnalysisError(
-                f"the cube has no labels for {dimension!r}; select without drop=True"
+                f"the cube has no labels for {dimension!r}; open it with mixstudy.load, and "
+                "select without drop=True"
             )
     numbers: dict[str, dict[str, Floats]] = {dimension: {} for dimension in dimensions}
     for key in coordinates:

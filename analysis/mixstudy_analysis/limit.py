@@ -16,7 +16,8 @@ def limit_notice(arms: Arms, summary: pd.DataFrame) -> str:
     if rows.empty:
         return ""
     worst = rows.iloc[int(rows["estimate"].argmax())]
-    naming = [*varying(arms.cells, arms.factors[:-1]), "method"]
+    cells = arms.cells[arms.cells["arm"] == worst["arm"]] if arms.is_tree else arms.cells
+    naming = ["arm"] * arms.is_tree + varying(cells, arms.factors[:-1]) + ["method"]
     place = "; ".join(Names.of(arms).describe_all((factor, worst[factor]) for factor in naming))
     count = combinations(rows, arms.factors)
     others = f", and {NOTABLE_MASS} or more in {count - 1:,} other cell{'s' * (count > 2)}"

@@ -19,9 +19,7 @@ def _settings(arm: Arm) -> dict[str, dict[str, Any]]:
 
 
 def told_true_k(settings: dict[str, Any]) -> bool:
-    return bool(
-        settings.get("told_true_k", settings.get("sampler") == "gibbs" and not settings.get("k"))
-    )
+    return bool(settings.get("told_true_k"))
 
 
 def _with_settings(arms: Iterable[Arm]) -> dict[str, dict[str, Any]]:

@@ -31,11 +31,8 @@ def blank_cube(
     dimensions = (*levels, "replicate")
     axes = {"k": np.arange(1, k_axis + 1), "component": np.arange(1, components + 1)}
     cube = xr.Dataset(coords=levels | {"replicate": range(replicates)} | axes)
-    declared = {name: variable.axis for name, variable in VARIABLES.items()}
-    for name, axis in (
-        dict.fromkeys([*RATES, "ari", "vi", "misclassification", "point_estimate"]) | declared
-    ).items():
-        dims = (*dimensions, axis) if axis else dimensions
+    for name, variable in VARIABLES.items():
+        dims = (*dimensions, variable.axis) if variable.axis else dimensions
         cube[name] = dims, np.full([cube.sizes[dim] for dim in dims], np.nan)
     cube["status"] = xr.ones_like(cube["dic"], dtype=np.int8)
     cube["k_true"][:] = cube["filled_true"][:] = components

@@ -136,8 +136,8 @@ def test_a_papers_table_has_methods_as_columns_and_paired_differences():
 
 def test_a_trees_table_has_no_column_that_the_arm_determines():
     table = tabulate(paper_tree(), "q95_rmse", select={"arm": ["two", "outliers"]})
-    assert table.header == ["arm", "spacing", "share", "n", "known_k", "rjmcmc", "EM + BIC", "Used"]
-    assert table.rows[-1][:5] == ["outliers", "", "0.1", "200", ""]
+    assert table.header == ["arm", "setting", "n", "known_k", "rjmcmc", "EM + BIC", "Used"]
+    assert table.rows[-1][:4] == ["outliers", "share = 0.1", "200", ""]
     assert table.title == "RMSE of the 95th percentile"
 
 

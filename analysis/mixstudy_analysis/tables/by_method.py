@@ -15,7 +15,7 @@ from mixstudy_analysis.measures import Measure
 from mixstudy_analysis.names import Names
 from mixstudy_analysis.selection import SELECTION
 from mixstudy_analysis.summary import summarize
-from mixstudy_analysis.tables.contents import Table, labelled, pivot
+from mixstudy_analysis.tables.contents import Table, compact, labelled, pivot
 from mixstudy_analysis.tables.digits import supported_decimals
 from mixstudy_analysis.tables.formats import as_latex, as_markdown, as_plain_text
 from mixstudy_analysis.tally import factor_columns, split_index
@@ -63,7 +63,7 @@ def methods_as_columns(
     in_order = summary.sort_values(labels, kind="stable") if labels else summary
     decimals = _shared_decimals(summary, measure)
     table = pivot(in_order, labels, "method", columns, names, limit, decimals)
-    return replace(table, title=measure.words)
+    return replace(compact(table), title=measure.words)
 
 
 def paired_table(

@@ -1,7 +1,7 @@
 """A table of text, and how the rows of a summary become one."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pandas as pd
 
@@ -45,6 +45,21 @@ def labelled(
     labels = [x for x in differing if x != "arm" and not is_numeric(cells, x)]
     dropped = tied(cells, [*labels, *own], [x for x in ("arm", "method") if x in columns])
     return summary, [x for x in columns if x == "method" or (x in differing and x not in dropped)]
+
+
+def compact(table: Table) -> Table:
+    """Factors that only some rows have share one column, so that arms do not widen a table."""
+    width = table.label_columns
+    gappy = [at for at in range(width) if not all(row[at] for row in table.rows)]
+    used = [at for at in gappy if any(row[at] for row in table.rows)]
+    kept = [at for at in range(len(table.header)) if at not in gappy or at in used[:1]]
+    header, rows = list(table.header), [list(row) for row in table.rows]
+    if len(used) > 1:
+        header[used[0]] = "setting"
+        for row in rows:
+            row[used[0]] = ", ".join(f"{table.header[at]} = {row[at]}" for at in used if row[at])
+    header, *rows = ([row[at] for at in kept] for row in (header, *rows))
+    return replace(table, header=header, rows=rows, label_columns=sum(at < width for at in kept))
 
 
 def first_rows(

@@ -10,7 +10,7 @@ from mixstudy_analysis.columns import keys
 from mixstudy_analysis.measures import LABEL_RATES, MEASURES, PARAMETERS, own_measures
 from mixstudy_analysis.names import Names
 from mixstudy_analysis.selection import SELECTION
-from mixstudy_analysis.tables.contents import Table, first_rows, labelled, pivot
+from mixstudy_analysis.tables.contents import Table, compact, first_rows, labelled, pivot
 from mixstudy_analysis.tally import split_index
 
 HEADLINE = {
@@ -129,7 +129,7 @@ def headline(arms: Arms, summary: pd.DataFrame, limit: int) -> Table:
         for row, cell in zip(counts.rows, cells, strict=True)
     ]
     header = [*counts.header[:width], *columns, *counts.header[width:]]
-    return Table("headline", "Headline measures", header, rows, width, counts.left_out)
+    return compact(Table("headline", "Headline measures", header, rows, width, counts.left_out))
 
 
 def measure_tables(
@@ -141,7 +141,7 @@ def measure_tables(
 ) -> Iterator[Table]:
     """Every table that has something to show."""
     summary, labels = labelled(arms, summary)
-    yield _fit_counts(summary, labels, names, limit)
+    yield compact(_fit_counts(summary, labels, names, limit))
     tables = [
         (name, title, _measure_table(summary, headings, labels, names, limit))
         for name, (title, headings) in TOPICS.items()
@@ -158,4 +158,4 @@ def measure_tables(
             (name, title, _measure_table(split, headings, [*labels, "component"], names, limit))
             for name, (title, headings) in COMPONENT_TOPICS.items()
         ]
-    yield from (replace(x, name=name, title=title) for name, title, x in tables if x.rows)
+    yield from (replace(compact(x), name=name, title=title) for name, title, x in tables if x.rows)
