@@ -108,7 +108,7 @@ class Arms:
                 factor,
                 ([code[each] for each in _labels(arm, factor) or ()] or [-1] for arm in self),
             )
-            if isinstance(labels[0], str | bool) or not all(isinstance(x, Real) for x in labels):
+            if not self._is_numeric(factor, labels):
                 columns[factor] = pd.Categorical.from_codes(codes, pd.Index(labels))
             else:
                 columns[factor] = np.array([*labels, np.nan] if codes.min() < 0 else labels)[codes]
@@ -118,6 +118,12 @@ class Arms:
                 )
                 columns[number] = self._spread(factor, (x.get(number, [np.nan]) for x in given))
         return pd.DataFrame(columns, copy=False)
+
+    def _is_numeric(self, factor: str, labels: Sequence[Any]) -> bool:
+        generators = (arm.study.get("design", {}).get("generator") for arm in self)
+        if factor == "density" and "marron-wand" in generators:
+            return False  # its numbers only name the densities
+        return all(isinstance(x, Real) and not isinstance(x, bool) for x in labels)
 
     def _spread(self, factor: str, by_level: Iterable[Any]) -> NDArray[Any]:
         """From each arm's value for each level of a factor, or its one value, to one a cell."""
@@ -197,8 +203,9 @@ def _order(members: Sequence[Arm]) -> dict[str, dict[Any, int]]:
 
     add("arm", members[0].study.get("order", {}).get("arm", ()))
     add("arm", (arm.name for arm in members))
-    # The arm with most methods knows most about their order.
-    for arm in sorted(members, key=lambda arm: (-len(arm.methods), order["arm"][arm.name])):
+    # An arm that has every method knows their order best.
+    count = len({method for arm in members for method in arm.methods})
+    for arm in sorted(members, key=lambda x: (len(x.methods) < count, order["arm"][x.name])):
         spec = arm.study.get("order", {})
         for factor, levels in arm.factors.items():
             add(factor, spec.get(factor) or spec.get(levels.dimension, ()))

@@ -63,7 +63,10 @@ def choose_examples(cube: Cube) -> Iterator[tuple[dict[str, Any], int, list[str]
 
 def _first_finished(arms: Arms, cell: Arm) -> tuple[int, list[str]] | None:
     finished = np.zeros((len(cell.methods), len(cell.replicates.labels)), bool)
-    for _, [(_, box)], fits in each_block(arms.having([cell]), []):
+    has_true_k = np.zeros(len(cell.methods), bool)
+    for _, [(_, box)], fits in each_block(arms.having([cell]), ["k_known", "k_true"]):
+        right = fits["k_known"] == fits["k_true"]
+        has_true_k[list(box[-2])] |= right.reshape(len(box[-2]), -1).any(1)
         finished[np.ix_(*box[-2:])] = fits.finished.reshape(len(box[-2]), -1)
     done = dict(zip(cell.methods, finished, strict=True))
     settings = cell.study.get("methods", {})
@@ -72,9 +75,8 @@ def _first_finished(arms: Arms, cell: Arm) -> tuple[int, list[str]] | None:
         unknown_k_methods([cell]),
         key=lambda name: settings.get(name, {}).get("sampler") != "rjmcmc",
     )
-    fixed = true_k_methods([cell]) or [
-        method for method in cell.methods if method not in set(unknown)
-    ]
+    at_truth = [method for method, right in zip(cell.methods, has_true_k, strict=True) if right]
+    fixed = [*true_k_methods([cell]), *at_truth, *sorted(set(cell.methods) - set(unknown))]
     methods = []
     for kind in (fixed, unknown):
         methods += [method for method in kind if done[method].any()][:1]

@@ -72,7 +72,8 @@ class Names:
             return shown
         if not isinstance(level, str):
             return f"{self._short(name)} = {shown}"
-        return shown if level in self.labels else f"{self._short(name)}: {shown}"
+        speaks = level in self.labels or (name in self.swept.values() and not stem(level))
+        return shown if speaks else f"{self._short(name)}: {shown}"
 
     def describe_all(self, levels: Iterable[tuple[str, Any]]) -> list[str]:
         return [text for name, level in levels if (text := self.describe(name, level))]

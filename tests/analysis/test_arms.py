@@ -162,6 +162,11 @@ def test_being_told_the_true_k_comes_from_the_record():
     assert chosen == ["mine", "rjmcmc"]
 
 
+def test_an_example_takes_the_fixed_k_that_is_the_true_one():
+    [(_, _, chosen)] = choose_examples(blank_cube(methods=fixed_k(1, 2, 3, 4)))
+    assert chosen == ["fixed_k3"]
+
+
 def test_examples_come_from_every_arm(tree):
     cells = {cell["arm"]: cell for cell, _, _ in choose_examples(tree)}
     assert set(cells) == set(tree.children)

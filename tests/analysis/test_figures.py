@@ -126,6 +126,12 @@ def test_a_swept_number_is_an_axis_with_round_ticks():
     assert [label.get_text() for label in axes.get_xticklabels()] == [*"12345"]
 
 
+def test_marron_and_wands_numbers_are_names_and_make_no_curve():
+    figure = plot.k_accuracy(random_cube(generator="marron-wand", density=[1, 2, 10]))
+    [line] = lines_with_markers(figure)
+    assert (list(line.get_xdata()), line.get_linestyle()) == ([0, 1, 2], "None")
+
+
 def test_a_rival_without_the_swept_setting_stands_beside_the_curve():
     methods = {f"mine sweeps={each}": {"sampler": "rjmcmc"} for each in (10, 100, 1000)} | METHODS
     cube = random_cube(methods=methods, labels={"mine": "Ours"})

@@ -22,12 +22,11 @@ from mixstudy_analysis.theme import Chart
 
 MOST_PANELS = 27  # in one figure
 MOST_PARTS = 6  # figures of one kind, for one group of arms
-MOST_GROUPS = 8
 ARMS_AN_OVERVIEW = 15
 OWN_PREFIX = "metric_"
 _CUT_SHORT = (
-    "This study is too large for every figure to show all of it; only the overview has every "
-    "scenario. Draw the rest with --select, or with mixstudy.plot."
+    "This study is too large for every figure to show all of it. Draw the rest with --select, or "
+    "with mixstudy.plot."
 )
 
 
@@ -151,9 +150,7 @@ def draw_figures(
         if name == "nested_loop":
             sources = [arms.having(arms.members[at : at + ARMS_AN_OVERVIEW]) for at in starts]
         else:
-            sources = alike[:MOST_GROUPS]
-            if len(alike) > MOST_GROUPS:
-                notes.append(_CUT_SHORT)
+            sources = alike
         drawn = (x for each in sources for x in _first_parts(each, kind, notes, options))
         ahead = list(islice(drawn, 2))
         for number, chart in enumerate(chain(ahead, drawn), 1):
