@@ -1,6 +1,7 @@
 """`mixstudy fit`, from a file to what it prints and saves."""
 
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -15,6 +16,7 @@ from typer.testing import CliRunner
 
 import mixstudy
 from mixstudy.cli import app
+from oracles import read_case
 
 RIVER = Path(__file__).parents[2] / "experiments" / "river_simulated.csv"
 CASES = Path(__file__).parents[1] / "data" / "cases"
@@ -136,7 +138,7 @@ def saved(tmp_path_factory):
     table[AWKWARD] = table["TDS"][::-1].to_numpy()
     table.loc[3, "TDS"] = np.nan
     table.to_csv(folder / "river.csv", index=False)
-    columns = ["--column", "TDS", "--column", AWKWARD, "--keep", "station"]
+    columns = ["--column", "TDS", "--column", AWKWARD, "--keep", "station", "--plug-in"]
     options = ["--log", "--prior", "xue", "--k-max", 2, "--k", "1-2", "--out", folder, *SHORT]
     return folder, fitted(folder / "river.csv", *columns, *options)
 
@@ -228,6 +230,16 @@ def test_a_k_that_is_far_too_small_is_named():
     file = (CASES / "grouped.csv", "--counts", "count", *SHORT)
     assert "k = 1 fits far worse than a larger k" in run(*file, "--k", 1).stdout
     assert "far worse" not in run(*file, "--k", 2).stdout
+
+
+def test_classification_is_by_default_the_mean_over_the_draws(tmp_path):
+    file = CASES / "phantom_class.csv"
+    text = run(file, "--censor-above", 60, "--k-max", 3, "--out", tmp_path, *SHORT).stdout
+    fit = mixstudy.fit(read_case("phantom_class"), censor_above=60, prior={"k_max": 3}, sweeps=2000)
+    classified = pd.read_csv(tmp_path / "classification.csv")
+    np.testing.assert_allclose(classified.filter(regex=r"^p_\d"), fit.classify(), atol=1e-12)
+    assert "The largest k allowed, 3, has probability" in text
+    assert re.search(r"DIC [\d.]+ \(<?[\d.]+\), WAIC [\d.]+ \(", text)
 
 
 def test_where_and_missing():

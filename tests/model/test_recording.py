@@ -1,7 +1,5 @@
 """Rounding as it really comes is found; heaps and codes are refused; ordinary samples are not."""
 
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,13 +7,9 @@ import pytest
 import mixstudy
 from mixstudy import InputError
 from mixstudy.model.observations import observe
+from oracles import read_case
 
-CASES = Path(__file__).parents[1] / "data" / "cases"
 SIZES = pytest.mark.parametrize("n", [200, 5000])
-
-
-def case(name):
-    return pd.read_csv(CASES / f"{name}.csv").iloc[:, 0].to_numpy()
 
 
 def assert_cells(observations, lower, upper, tolerance):
@@ -92,8 +86,8 @@ def test_several_sources_of_rounding_get_a_step_that_covers_them():
 )
 def test_heaps_and_codes_are_refused_unless_a_resolution_is_given(name, words):
     with pytest.raises(InputError, match=words):
-        mixstudy.fit(case(name))
-    assert len(observe(case(name), 0.1)) == len(case(name))
+        mixstudy.fit(read_case(name))
+    assert len(observe(read_case(name), 0.1)) == len(read_case(name))
 
 
 @pytest.mark.parametrize("digits", [2, 15])
@@ -141,20 +135,20 @@ def test_ordinary_samples_keep_their_own_step(n):
     ],
 )
 def test_one_group_is_fitted_as_one(name, options):
-    fit = mixstudy.fit(case(name), **options)
+    fit = mixstudy.fit(read_case(name), **options)
     assert (fit.modal_k, fit.problems) == (1, ())
 
 
 def test_logged_counts_are_fitted_as_the_counts_are_under_log():
-    logged = case("log_counts")
+    logged = read_case("log_counts")
     expected = observe(np.exp(logged).round(), log=True)
     assert_cells(observe(logged), expected.lower, expected.upper, 1e-9)
 
 
 def test_a_limit_on_a_logged_grid_censors_its_whole_cell():
-    assert "29 values equal the smallest value" in observe(case("transformed")).notes[1]
+    assert "29 values equal the smallest value" in observe(read_case("transformed")).notes[1]
     for limit in (0.176091259, 0.1761, 0.18):
-        found = observe(case("transformed"), censor_below=limit)
+        found = observe(read_case("transformed"), censor_below=limit)
         assert found.upper.min() == pytest.approx(np.log10(1.55))
 
 

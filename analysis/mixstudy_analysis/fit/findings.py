@@ -39,6 +39,7 @@ class Findings:
     summary: xr.Dataset
     problems: Sequence[str]
     remarks: list[str]  # on k
+    plug_in: bool  # whether values are classified at the posterior means
     # The rest is empty for a method that gives no draws.
     components: dict[int, xr.Dataset] = field(default_factory=dict)  # of each likely k
     points: dict[tuple[int, str], xr.Dataset] = field(default_factory=dict)  # "mode" and "mle"
@@ -62,11 +63,8 @@ class Findings:
     @cached_property
     def k_table(self) -> pd.DataFrame:
         """Every k's probabilities; the prior and posterior are NaN if k is known."""
-        found = {
-            name: self.summary[name].to_numpy()
-            for name in ("p_k", "p_k_se", "p_filled", "p_filled_se")
-            if name in self.summary
-        }
+        names = ("p_k", "p_k_se", "p_filled", "p_filled_se")
+        found = {name: self.summary[name].to_numpy() for name in names}
         prior = np.nan if self.known_k else self.prior_k
         return pd.DataFrame({"k": self.summary["k"].to_numpy(), "prior": prior, **found})
 
@@ -131,7 +129,7 @@ class Findings:
         return pd.DataFrame(
             {
                 "k": pd.array([self.known_k, *self.compared], "Int64"),
-                **{name: [float(each.get(name, np.nan)) for each in summaries] for name in names},
+                **{name: [float(each[name]) for each in summaries] for name in names},
                 "reliable": [not each.attrs["problems"] for each in summaries],
             }
         )

@@ -117,7 +117,8 @@ def class_table(findings: Findings) -> Table:
         for j, count, *ends, p in findings.class_counts.itertuples(index=False)
     ]
     header = ["Component", "Values", "Smallest", "Largest", "Mean probability"]
-    return Table("classes", f"Classification given k = {findings.modal_k}", header, rows, 1)
+    how = ", at the posterior means" * findings.plug_in
+    return Table("classes", f"Classification given k = {findings.modal_k}{how}", header, rows, 1)
 
 
 def all_tables(findings: Findings) -> Iterator[tuple[Table, pd.DataFrame]]:

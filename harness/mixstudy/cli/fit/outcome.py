@@ -79,12 +79,12 @@ def _add_groups(findings: Findings, fit: Fit, count: int | None) -> None:
     ]
 
 
-def _add_components(findings: Findings, fit: Fit, plug_in: bool) -> None:
+def _add_components(findings: Findings, fit: Fit) -> None:
     likely = {fit.modal_k, *findings.k_table["k"][findings.k_table["p_k"] >= _LIKELY]}
     for k in sorted(map(int, likely.intersection(np.unique(fit.sampled.draws.k).tolist()))):
         findings.components[k] = fit.components(k)
         findings.points |= {(k, "mode"): fit.mode(k), (k, "mle"): fit.mle(k)}
-    findings.probabilities = fit.classify().to_numpy()
+    findings.probabilities = fit.classify(plug_in=findings.plug_in).to_numpy()
 
 
 def _against_larger_k(name: str, request: Request, fit: Fit) -> list[str]:
@@ -117,12 +117,13 @@ def run(sample: Sample, observations: Observations, request: Request) -> Outcome
         prior_k=np.exp(fit.prior.log_k_probabilities()),
         summary=fit.summary,
         problems=fit.problems,
-        remarks=[],
+        remarks=[note for note in fit.notes if note not in observations.notes],
+        plug_in=request.plug_in,
         groups_asked=request.groups,
     )
     outcome = Outcome(sample, request, fit, findings)
     if fit.posterior.draws is not None:
-        _add_components(findings, fit, request.plug_in)
+        _add_components(findings, fit)
         _add_groups(findings, fit, request.groups)
     if request.method.known_k:
         findings.group_remarks += _against_larger_k(sample.name, request, fit)
