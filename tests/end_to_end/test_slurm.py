@@ -3,6 +3,8 @@
 import os
 import re
 import subprocess
+import sys
+from pathlib import Path
 
 import psutil
 import pytest
@@ -17,6 +19,7 @@ from study_kit import (
     start,
     stored_fits,
     wait_until,
+    with_test_plugins,
     write_toml,
 )
 
@@ -101,3 +104,27 @@ def test_the_driver_runs_as_a_batch_job(tmp_path):
     assert "k accuracy" in (home / f"logs/mixstudy-driver-{job}.out").read_text()
     assert_same_cube(mixstudy.load(home / "results/small"), run(spec, tmp_path / "local"))
     wait_until(lambda: not workers_of(tmp_path), seconds=60)
+
+
+def test_the_documented_array_merges_to_one_whole_run(tmp_path):
+    section = (Path(__file__).parents[2] / "docs/clusters.md").read_text().split("## A job array")
+    script, commands = re.findall(r"```sh\n(.*?)```", section[1], re.DOTALL)
+    (tmp_path / "shard.sh").write_text(script)
+    short = {"sampler": "rjmcmc", "chains": 2, "burn": 50, "sweeps": 200}
+    study = small_spec(replicates=20, n=[20, 60], methods={"guess": GUESS, "rj": short})
+    whole = run(write_toml(tmp_path / "study.toml", study), tmp_path / "whole", workers=2)
+    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+
+    def follow(recipe):
+        """Returns what the merge printed."""
+        options = {"cwd": tmp_path, "env": with_test_plugins() | {"PATH": path}, "text": True}
+        merge = subprocess.check_output(["bash", "-ec", recipe], **options).split()[-1]
+        wait_until(lambda: merge not in slurm("squeue", "-h", "-o", "%i").split(), 600, step=0.5)
+        log = (tmp_path / f"slurm-{merge}.out").read_text()
+        assert "JobState=COMPLETED" in slurm("scontrol", "show", "job", merge), log
+        return log
+
+    assert "3/8, 7/8" in follow(commands.replace("shard.sh", "--array=1,2,4-6,8 shard.sh"))
+    assert 0 < stored_fits(tmp_path / "results/study") < whole["status"].size
+    follow(commands.replace("shard.sh", "--array=3,7 shard.sh"))
+    assert_same_cube(mixstudy.load(tmp_path / "results/study"), whole)

@@ -166,6 +166,7 @@ def test_a_signal_cancels_even_the_job_being_submitted(cluster_file, tmp_path, e
     wait_until(lambda: calls() or driver.poll() is not None)
     os.killpg(driver.pid, ending)
     assert "resume with" in driver.communicate(timeout=60)[1]
+    assert driver.returncode == 128 + ending
     assert calls("scancel") == ["scancel 4711"]
     assert not list((tmp_path / "keys").iterdir())
 
