@@ -60,3 +60,8 @@ def picky(y, prior, rng):
     if y[0] > 4:
         raise ValueError("too large a start")
     return guess(y, prior, rng)
+
+
+def first_share(fit, sample):
+    """A metric."""
+    return fit.values["p_k"][0]
