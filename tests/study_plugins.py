@@ -65,3 +65,15 @@ def picky(y, prior, rng):
 def first_share(fit, sample):
     """A metric."""
     return fit.values["p_k"][0]
+
+
+def ragged(n, rng, k, shift=0.0):
+    """A generator with up to `k` components, and another truth in each replicate."""
+    mean = shift + 5 * np.arange(rng.integers(1, k + 1)) + rng.random()
+    labels = rng.integers(len(mean), size=n)
+    return {"y": rng.normal(mean[labels]), "labels": labels, "mean": mean}
+
+
+def counted(y, prior, rng, name="starts"):
+    """`guess`, with an extra on some samples."""
+    return {"p_k": guess(y, prior, rng), "extra": {name: y[0]} if y[0] > 1 else {}}

@@ -1,10 +1,13 @@
-"""The driver, stopped in every way. MIXSTUDY_KILLS=50 gives the long form of the first test."""
+"""The driver, stopped in every way. MIXSTUDY_KILLS=50 is the long form of the first two tests."""
 
+import json
 import os
 import resource
+import shutil
 import signal
 import time
 from contextlib import suppress
+from pathlib import Path
 
 import numpy as np
 import psutil
@@ -20,6 +23,7 @@ from study_kit import (
     command,
     lines_in,
     run,
+    run_here,
     small_spec,
     start,
     stored_fits,
@@ -51,6 +55,8 @@ def wait_for_write(folder, pattern, driver):
 
 def check_what_is_shown(folder, unbroken):
     """Every fit that is shown is whole and right, and every count agrees. Returns their number."""
+    if not json.loads((folder / "manifest.json").read_text())["arms"]:
+        return 0, None
     cube = mixstudy.load(folder)
     seen = cube[["status", "p_k", "k_true", "true_mean"]].compute()
     done = seen["status"] == 1
@@ -71,14 +77,18 @@ def test_a_study_killed_at_random_moments_equals_an_unbroken_one(tmp_path):
     for kill in range(KILLS):
         spec = write_toml(tmp_path / "study.toml", stage((kill + 1) // 2))
         driver = start("run", spec, "--out", folder, "--workers", 2)
-        wait_for_write(folder, "manifest.json", driver)
-        if kill % 2:  # the store is growing
-            time.sleep(rng.uniform(0, 0.06))
+        if kill % 2:  # the store is growing, in place or into new chunks
+            wait_for_write(
+                folder, ("cube.zarr/*/[0-9c].*.*", "manifest.json")[kill % 4 == 3], driver
+            )
+            time.sleep(rng.uniform(0, 0.03))
         elif kill % 4:  # at any moment, after a look at the running study
+            wait_for_write(folder, "manifest.json", driver)
             wait_for_write(folder, "cube.zarr/status/*[0-9]", driver)
             counts.append(check_what_is_shown(folder, answers)[0])
             time.sleep(rng.uniform(0, 0.5))
         else:  # results are being written
+            wait_for_write(folder, "manifest.json", driver)
             variable = rng.choice(["k_true", "p_k", "seconds"])
             wait_for_write(folder, f"cube.zarr/{variable}/*[0-9]", driver)
             time.sleep(rng.uniform(0, 0.03))
@@ -87,9 +97,10 @@ def test_a_study_killed_at_random_moments_equals_an_unbroken_one(tmp_path):
 
         done, cube = check_what_is_shown(folder, answers)
         counts.append(done)
+        if not done:
+            continue
         assert f": {done:,} of {int(cube['planned'].sum()):,} fits done" in describe_status(folder)
-        if done:
-            assert mixstudy.summarize(cube, ["k_accuracy"])["n_used"].sum() == done
+        assert mixstudy.summarize(cube, ["k_accuracy"])["n_used"].sum() == done
         print(f"kill {kill}: exit {driver.returncode}, {done} of {int(cube['planned'].sum())} fits")
 
     assert counts == sorted(counts)
@@ -97,6 +108,40 @@ def test_a_study_killed_at_random_moments_equals_an_unbroken_one(tmp_path):
     assert_same_cube(run(final, folder, workers=2), unbroken)
     plain = (xr.open_zarr(each / "cube.zarr") for each in (folder, tmp_path / "unbroken"))
     assert_same_cube(*(each.sortby(["n", "prior"]) for each in plain))
+
+
+@pytest.mark.filterwarnings("error:.*damaged")
+@pytest.mark.parametrize("task", ["migration", "merge", "new chunks"])
+def test_a_rewrite_killed_at_random_moments_resumes_to_the_same_cube(tmp_path, task):
+    base, rng = tmp_path / "base", np.random.default_rng(2027)
+    spec = small_spec(n=[5, 12], replicates=40)
+    if task == "migration":
+        shutil.unpack_archive(Path(__file__).parents[1] / "store/format_1.zip", base)
+        spec = small_spec(seed=1, n=40, means={"two": [0, 5]}, priors={"default": {"k_max": 4}})
+    else:
+        run_here(small_spec(replicates=40), base)
+    run_here(spec, other := tmp_path / "other")
+    file, before = write_toml(tmp_path / "study.toml", spec), stored_fits(base)
+
+    def finish(folder):
+        mixstudy.merge(folder, other) if task == "merge" else run_here(spec, folder)
+        return mixstudy.load(folder)
+
+    whole = finish(shutil.copytree(base, tmp_path / "whole"))
+    for kill in range(max(KILLS // 5, 1)):
+        folder = shutil.copytree(base, tmp_path / str(kill))
+        words = ["merge", folder, other] if task == "merge" else ["run", file, "--out", folder]
+        driver = start(*words)
+        wait_for_write(folder, ".*.partial", driver)
+        time.sleep(rng.exponential(0.015))
+        driver.kill()
+        driver.communicate(timeout=60)
+        turned = (folder / "manifest.json").read_bytes() != (base / "manifest.json").read_bytes()
+        print(
+            f"{task} {kill}: exit {driver.returncode}, {'after' if turned else 'before'} the turn"
+        )
+        assert stored_fits(folder) >= before
+        assert_same_cube(finish(folder), whole)
 
 
 @pytest.fixture

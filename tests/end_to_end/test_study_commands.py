@@ -7,7 +7,7 @@ import pytest
 
 import mixstudy
 from mixstudy.design.spec import read_study
-from study_kit import GUESS, command, small_spec, write_toml
+from study_kit import GUESS, command, run_here, small_spec, write_toml
 
 DOCS = Path(__file__).parents[2] / "docs"
 
@@ -25,6 +25,21 @@ def test_init_writes_a_valid_spec_and_never_overwrites(tmp_path):
     again = command("init", cwd=tmp_path)
     assert (again.returncode, "exists already" in again.stderr) == (2, True)
     assert "mine" in read_study(path).methods
+
+
+def test_the_example_with_arms_runs_in_shards_that_merge(tmp_path):
+    assert command("init", "2 random.toml", "--arms", cwd=tmp_path).returncode == 0
+    spec = tmp_path / "2 random.toml"
+    brief = re.sub("sampler = .*", r"\g<0>\nburn = 50\nsweeps = 100", spec.read_text())
+    spec.write_text(brief.replace("replicates = 10", "replicates = 1"))
+    ran = command("run", spec, "--shard", "2/2", "--workers", 1, cwd=tmp_path)
+    assert "Shard 2/2 is in results/2 random-shards/2-of-2" in ran.stdout
+    merged = command("merge", "all", "results/*/*", cwd=tmp_path)
+    assert (merged.returncode, "no folder holds shard 1/2" in merged.stderr) == (0, True)
+    assert run_here(spec, tmp_path / "all") == 9
+    for arm in mixstudy.load(tmp_path / "all").children.values():
+        assert all(arm[name].notnull().all() for name in ("peak", "kl", "ari"))
+    assert "its 2 fits" in command("drop", "all", "--arm", "outliers", cwd=tmp_path).stdout
 
 
 def test_a_bad_spec_gets_one_line_and_no_work_is_done(tmp_path):

@@ -50,14 +50,14 @@ class Cell:
 
     def __init__(self, cells: Cells, arm: str, labels: Mapping[str, Label]) -> None:
         self._cells, self._arm, self.labels = cells, cells.study.arms[arm], labels
-        self.population = self._arm.population(labels)
+        self._population = self._arm.population(labels)
         self._recording = self._arm.level("recording", labels)
-        self._values = (cells.study.seed, self.population.values(), labels["n"])
+        self._values = (cells.study.seed, self._population.values(), labels["n"])
         self._sample_key = digest("sample", *self._values)
         self._fit_keys: dict[int | None, bytes] = {}
 
     def simulate(self, replicate: int) -> tuple[Floats, Truth]:
-        return self.population.simulate(self.labels["n"], stream(self._sample_key, replicate))
+        return self._population.simulate(self.labels["n"], stream(self._sample_key, replicate))
 
     def recorded(self, exact: Floats) -> Observations:
         how = self._recording
@@ -67,7 +67,7 @@ class Cell:
         exact, truth = simulated or self.simulate(replicate)
         label, k = self.labels["method"], None
         if self._cells.study.methods[label].told_true_k:
-            k = self.population.k or getattr(truth, "k", None)
+            k = truth.k
             if k is None:
                 raise ValueError("the method needs the true k, and the generator returned none")
         method, prior, values = self._cells.fitter(self.labels["prior"], label, k)

@@ -168,15 +168,7 @@ def check_generated(returned: Any, n: int) -> tuple[Floats, Truth]:
         )
     if not callable(density := given.get("density")) and density is not None:
         raise ValueError("returned a density that is not a function")
-    truth: dict[str, Any] = {
-        "weights": weight,
-        "means": mean,
-        "variances": variance,
-        "allocation": labels,
-        "density": density and partial(_density_at, density),
-        "k": k,
-    }
-    return y, Truth(**truth)
+    return y, Truth(weight, mean, variance, labels, density and partial(_density_at, density), k)
 
 
 def _vector(name: str, given: Any, length: int | None = None) -> Floats:

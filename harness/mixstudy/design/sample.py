@@ -25,11 +25,5 @@ class Sample:
     @classmethod
     def of(cls, y: Floats, truth: Truth, factors: Mapping[str, Any]) -> Self:
         """With copies, since a metric may sort what it is given."""
-        labels, weight, mean, variance = (
-            None if each is None else each.copy()
-            for each in (truth.allocation, truth.weights, truth.means, truth.variances)
-        )
-        k = getattr(truth, "k", None) or (None if mean is None else len(mean))
-        truths: dict[str, Any] = {"labels": labels, "weight": weight, "mean": mean}
-        truths |= {"variance": variance, "k": k, "density": truth.density}
-        return cls(y=y.copy(), factors=deepcopy(dict(factors)), **truths)
+        parts = (y, truth.allocation, truth.k, truth.weights, truth.means, truth.variances)
+        return cls(*deepcopy(parts), truth.density, deepcopy(dict(factors)))

@@ -174,12 +174,13 @@ class Work:
         return simulated
 
     def _measured(self, arm: str, cell: Cell, fit: "Fit") -> Row:
-        values, messages, doubtful = deepcopy(fit.values), {}, None
+        own, messages, doubtful = fit.values, {}, None
+        values = dict(own)
         for name, metric in self._study.metrics.items():
             place = self._watcher.running = Place("metrics", name)
             try:
-                fit.sample = cell.sample_of(fit)  # type: ignore[attr-defined,unused-ignore]
-                returned = self._functions[place](fit, fit.sample, **deepcopy(metric.options))  # type: ignore[attr-defined,unused-ignore]
+                fit.values, fit.sample = deepcopy(own), cell.sample_of(fit)
+                returned = self._functions[place](fit, fit.sample, **deepcopy(metric.options))
                 values[name] = metric.checked(returned)
             except (Exception, SystemExit) as fault:
                 values[name], messages[name] = np.nan, self._describe(fault)

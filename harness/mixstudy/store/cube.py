@@ -31,6 +31,7 @@ class Cube:
         self.manifest, self.grid, self.arm = manifest, grid, manifest.arms[grid.arm]
         self.folder, self.path = folder, folder / STORE / self.arm.storage.group
         self.columns = manifest.columns_of(self.arm)
+        self._arrays: dict[str, ChunkedArray] = {}
         self.checks = [CHECKSUM, *map(_check_of, manifest.metrics)]
         self._dimensions = dict(
             zip(map(dimension_of, (*grid.axes, "replicate")), grid.shape, strict=True)
@@ -41,6 +42,11 @@ class Cube:
         return {axis: self.arm.sizes[axis] for axis in axes if axis in self.arm.sizes}
 
     def array(self, name: str) -> ChunkedArray:
+        if name not in self._arrays:
+            self._arrays[name] = self._array(name)
+        return self._arrays[name]
+
+    def _array(self, name: str) -> ChunkedArray:
         own, storage = self.own_axes(name), self.arm.storage
         chunks = (*self.grid.block_shape, *(storage.chunks[axis] for axis in own))
         kind = "int8" if name == "status" else "float64" if name in self.columns else "uint64"

@@ -107,6 +107,7 @@ class Writer:
                 if column.shape[along] > sizes[axis]:
                     used = np.nonzero(~np.isnan(column[rows]))[along]
                     sizes[axis] = max(sizes[axis], int(used.max(initial=0)) + 1)
+        sizes["k"] = max(sizes["k"], sizes["component"])
         return None if sizes == cube.arm.sizes else sizes
 
     def _add_metrics(

@@ -42,8 +42,7 @@ def examples(
 
 
 def as_example(cell: Mapping[str, Any], replicate: int, fits: Mapping[str, "Fit"]) -> Example:
-    sample = next(iter(fits.values())).sample  # type: ignore[attr-defined,unused-ignore]
-    assert sample
+    sample = next(iter(fits.values())).sample
     margin = np.ptp(sample.y) / 10
     ends = [sample.y.min() - margin, sample.y.max() + margin]
     if sample.mean is not None and sample.variance is not None:

@@ -96,7 +96,7 @@ class Replayer:
         with importable(sources.values()):
             cell = Cells(study).at(labels, grid.arm)
             fit = cell.fit(labels["replicate"])
-        fit.sample = cell.sample_of(fit)  # type: ignore[attr-defined,unused-ignore]
+        fit.sample = cell.sample_of(fit)
 
         again = cube.fitted(Results.from_rows(stored.fits, [fit.values]))
         versions = self.manifest.releases[self.manifest.methods[labels["method"]].releases[-1]]
