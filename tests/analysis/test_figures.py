@@ -326,6 +326,8 @@ def test_bad_input_is_named(call, message):
 def test_a_caption_names_the_methods_whose_fits_went_wrong():
     cube = random_cube()
     assert "nreliable" not in plot.label_switching(cube).caption
+    assert "one replicate" not in plot.label_switching(cube).caption
+    assert "one replicate" in plot.label_switching(cube.isel(replicate=[0])).caption
     put(cube, "status", [1, 1, 1, 2, 3], method="rjmcmc")
     caption = plot.label_switching(cube).caption
     assert "included: 25% for rjmcmc." in caption

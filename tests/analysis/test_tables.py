@@ -166,7 +166,7 @@ def test_labels_stay_text_in_markdown():
 )
 def test_tables_compile_and_labels_stay_text_in_latex(tmp_path):
     tables = [labelled_table(), *tables_of(random_cube(means=AWKWARD, n=[50, 100]), 47).values()]
-    tables.append(tabulate(paper_tree(), "q95_bias", baseline="rjmcmc"))
+    tables += [tabulate(paper_tree(), "q95_bias", "rjmcmc"), tables_of(paper_tree())["k_mode"]]
     body = "\n\n".join(map(as_latex, tables))
     assert "longtable" in body
     preamble = r"\documentclass{article}\usepackage{booktabs,longtable}"
@@ -179,6 +179,7 @@ def test_tables_compile_and_labels_stay_text_in_latex(tmp_path):
     for shown in ("b & 5% <i>", "$x$", "=1+1", "../x", r"\input{x}", "[1]", "*a*", "a|b", "a--b"):
         assert shown in text
     assert "1.5 (<0.1) [3]" in text
+    assert text.count("Used") >= body.count("Used"), "a table runs off the paper"
 
 
 def test_formulas_stay_text_in_csv_and_numbers_stay_numbers():

@@ -22,8 +22,8 @@ def cautions(scene: Scene, table: pd.DataFrame, marks: str = "Bars") -> str:
     shares = (100 * totals["n_unreliable"] / totals["n_used"]).loc[lambda share: share > 0]
     lost = totals.index[totals["n_failed"] + totals["n_timed_out"] > 0]
     text = f"{marks} are 95% Monte Carlo intervals."
-    if table["upper"].isna().all():
-        text = "There is no Monte Carlo interval: no estimate rests on replicates that differ."
+    if table.loc[np.isfinite(table["estimate"]), "upper"].isna().any():
+        text += " An estimate has none if it rests on one replicate, or on several that all agree."
     if len(shares):
         named = (f"{float(f'{share:.2g}'):g}% for {method}" for method, share in shares.items())
         text += f" Unreliable fits are included: {listed(named)}."

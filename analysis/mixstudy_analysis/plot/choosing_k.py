@@ -56,10 +56,7 @@ def _posterior(scene: Scene, name: str, count: str, places: Places) -> Chart:
     table["k_true"] = true_k(scene.arms, table)
     likely = table.loc[table["estimate"] >= NEGLIGIBLE, "k"]
     last = int(pd.concat([likely, table["k_true"], table["k"].iloc[:1]]).max()) + 1
-    caption = (
-        f"The posterior of {count}, averaged over replicates; a probability that is the same in "
-        f"all of them has no bar.{absences(scene, table)}"
-    )
+    caption = f"The posterior of {count}, averaged over replicates.{absences(scene, table)}"
     if last < table["k"].max():
         caption += f" Every number above {last} has a mean probability under {NEGLIGIBLE}."
     declared = replace(declared, words=scene.names.labels.get(name, "Mean posterior probability"))

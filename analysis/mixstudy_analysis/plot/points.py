@@ -91,14 +91,12 @@ def point_panels(
     scale = Scale(x, shown, is_numeric(table, x) and shown != [None] and not tangled)
     if not scale.numeric:
         refuse_crowds(len(shown), MOST_LABELS, "labels along its axis", [x])
-    # Series stand a little apart, so that their bars do not hide each other.
-    step = min(0.3 * scale.gap / abreast, 0.02 * scale.span)
-    step = step if scale.numeric else min(0.8 / abreast, 0.12)
     joined = scale.numeric and len(shown) > 1
     slots = len(shown) * abreast // (2 if x == "k" else 1)
     slots = min(slots, 60) if scale.numeric else max(slots, 3 * len(shown))
     with theme(scene.style):
         panels = Panels(scene, arrangement, caption, slots=slots)
+        step = scale.dodge(abreast, panels.panel_width)
         for axes, part in panels:
             for position, look, rows in panels.series(part):
                 shift = (position - (abreast - 1) / 2) * step if abreast > 1 else 0

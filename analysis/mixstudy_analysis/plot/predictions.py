@@ -13,7 +13,7 @@ from matplotlib.ticker import MaxNLocator
 
 from mixstudy_analysis.arms import Arms, Cube
 from mixstudy_analysis.bins import bin_edges
-from mixstudy_analysis.errors import NoEstimateError
+from mixstudy_analysis.errors import AnalysisError, NoEstimateError
 from mixstudy_analysis.examples import Example
 from mixstudy_analysis.layout import column_of
 from mixstudy_analysis.names import Names
@@ -43,11 +43,11 @@ def _draw_densities(axes: Axes, example: Example, looks: dict[str, Look]) -> Non
     sns.histplot(x=example.values, bins=bins, stat="density", color=FAINT, linewidth=0, ax=axes)
     low, high = example.x.min(), example.x.max()
     if example.true_density is not None:
-        axes.plot(example.x, example.true_density, color=INK, linewidth=0.5)
+        axes.plot(example.x, example.true_density, color=INK, linewidth=0.4)
         low, high = visible_range(example.x, example.true_density)
     for method, density in example.predictive.items():
         look = looks[method]
-        axes.plot(example.x, density, color=look.color, linestyle=look.linestyle, linewidth=1.3)
+        axes.plot(example.x, density, color=look.color, linestyle=look.linestyle, linewidth=1.5)
     limits = min(low, example.values.min()), max(high, example.values.max())
     axes.set(xlabel="Value", ylabel="Density", xlim=limits)
 
@@ -83,13 +83,14 @@ def predictive(
     """
     if not examples:
         raise NoEstimateError("nothing to draw: there is no replayed sample")
+    if options.get("select"):
+        raise AnalysisError("this figure shows the examples that it is given; select among those")
     arms, style = None if cube is None else Arms.of(cube), style_of(options)
     names = Names.of(arms, options.get("labels"))
     methods = list(
         dict.fromkeys(method for each in examples for method in (*each.predictive, *each.p_k))
     )
-    # In grey, the first look is a black line like the truth's.
-    looks = method_looks(arms, style, [""] * style.grey + methods)
+    looks = method_looks(arms, style, methods)
     truths = [each.true_k for each in examples if each.true_k and each.p_k]
     posteriors = [np.asarray(p_k) for each in examples for p_k in each.p_k.values()]
     likely = [int(np.flatnonzero(p_k >= NEGLIGIBLE).max(initial=0)) + 1 for p_k in posteriors]
@@ -120,7 +121,7 @@ def predictive(
                     shade_truth(right, example.true_k)
         entries: list[tuple[Any, str]] = [(Patch(color=FAINT), "sample")]
         if any(each.true_density is not None for each in examples):
-            entries.append((Line2D([], [], color=INK, linewidth=0.5), "true density"))
+            entries.append((Line2D([], [], color=INK, linewidth=0.4), "true density"))
         for method in methods:
             marker: dict[str, Any] = (
                 {} if any(method in each.p_k for each in examples) else {"marker": ""}

@@ -62,6 +62,12 @@ class Scale:
     def _at(self, numbers: Sequence[float]) -> list[float]:
         return list((np.log(numbers) if self.logarithmic else np.asarray(numbers, float)).tolist())
 
+    def dodge(self, series: int, inches: float) -> float:
+        """How far series stand apart in a panel this wide, so that no bar hides another."""
+        if not self.numeric:
+            return min(0.8 / series, 0.12)
+        return min(0.45 * self.gap / series, max(0.02, 0.05 / inches) * self.span)
+
     def label(self, axes: Axes, names: Names, inches: float) -> None:
         """Call it once the limits are set. Crowded numbers are thinned, crowded words slanted."""
         low, high = axes.get_xlim()

@@ -26,8 +26,8 @@ def comparison_tables(
 ) -> Iterator[Table]:
     """Each main measure, and then its paired differences.
 
-    With no `baseline`, they are from the first method that gives the measure; for DIC, from the
-    one that is told the true k.
+    With no `baseline`, they are from the first method among those with the measure in most cells;
+    for DIC, from the one that is told the true k.
     """
     for name, file in ({name: name for name in COMPARED} | file_names(arms)).items():
         rows = summary[summary["measure"] == name]
@@ -38,7 +38,8 @@ def comparison_tables(
         yield replace(
             methods_as_columns(arms, rows, measure, names, limit), name=f"{file}_by_method"
         )
-        base, pairs = baseline or methods[0], None
+        cells = rows.loc[rows["n_used"] > 0, "method"].value_counts()
+        base, pairs = baseline or max(methods, key=lambda method: cells[method]), None
         if name == "dic" and baseline is None:
             with suppress(NoEstimateError):
                 pairs, base = dic_differences(arms, None, None)

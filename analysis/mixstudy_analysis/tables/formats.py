@@ -8,6 +8,8 @@ from pylatexenc.latexencode import unicode_to_latex
 from mixstudy_analysis.tables.contents import Table
 
 LONGEST_TABULAR = 45  # rows that fit one page
+# Type sizes for tables wider than so many characters.
+SMALLER_TYPE = {100: "scriptsize", 85: "footnotesize", 70: "small"}
 LONGEST_CELL = 35  # characters; a last column of longer settings is wrapped
 
 
@@ -62,6 +64,12 @@ def _latex_number(text: str) -> str:
     return re.sub(r"^-|<", r"$\g<0>$", text)
 
 
+def _type_size(table: Table) -> str | None:
+    longest = [max(map(len, column)) for column in zip(table.header, *table.rows, strict=True)]
+    length = sum(min(each, LONGEST_CELL) + 2 for each in longest)
+    return next((size for least, size in SMALLER_TYPE.items() if length > least), None)
+
+
 def as_latex(table: Table) -> str:
     """A booktabs `tabular`, or a `longtable` if it would overrun a page."""
     width = table.label_columns
@@ -79,4 +87,10 @@ def as_latex(table: Table) -> str:
         columns = columns[:-1] + r"p{0.35\linewidth}"
     lines = [rf"\begin{{{environment}}}{{{columns}}}", r"\toprule", header, r"\midrule"]
     lines += [r"\endhead"] if long else []
-    return "\n".join([*lines, *rows, r"\bottomrule", rf"\end{{{environment}}}", ""])
+    lines += [*rows, r"\bottomrule", rf"\end{{{environment}}}"]
+    if size := _type_size(table):
+        # Centred, so that what is still too wide spreads over both margins.
+        either_way = r"\LTleft=0pt plus 1fil minus 1fil \LTright=\LTleft"
+        lines = [either_way, *lines] if long else [r"\centerline{%", *lines, "}"]
+        lines = [rf"\begingroup\{size}\setlength{{\tabcolsep}}{{3pt}}%", *lines, r"\endgroup"]
+    return "\n".join([*lines, ""])
