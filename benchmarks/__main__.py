@@ -19,6 +19,7 @@ SECTIONS = {
     "workers": scale.real_fits,
     "million": scale.trivial_fits,
     "driver": scale.feed,
+    "shapes": scale.shapes,
 }
 
 parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)

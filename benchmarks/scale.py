@@ -21,6 +21,7 @@ from mixstudy.execution.buffer import Buffer
 from mixstudy.execution.pools import local_pool
 from mixstudy.store.adoption import adopt
 from mixstudy.store.files import claimed
+from mixstudy.store.reader import take_snapshot
 from mixstudy.store.results import Results
 from mixstudy.store.writer import Writer
 from mixstudy.study.preparation import Request
@@ -80,10 +81,9 @@ def run(scratch, template, replicates, workers, seed):
     spec, folder = scratch / "study.toml", Path(tempfile.mkdtemp(dir=scratch))
     spec.write_text(template.format(replicates=replicates, seed=seed))
     cost = measure("run", spec, "--out", folder, "--workers", workers)
-    cube = mixstudy.load(folder)
-    if not cube["status"].isin([1, 2]).all():
+    if not np.isin(take_snapshot(folder).status, [1, 2]).all():
         sys.exit("some fits failed")
-    return cost, folder, cube
+    return cost, folder
 
 
 def trivial_fits(scratch, rng, samples):
@@ -91,7 +91,7 @@ def trivial_fits(scratch, rng, samples):
     (scratch / "trivial.py").write_text(PLUGIN)
     rows = {}
     for fits in (100_000, 1_000_000):
-        cost, folder, _ = run(scratch, TRIVIAL, fits // TRIVIAL_CELLS, 2, rng.integers(10**6))
+        cost, folder = run(scratch, TRIVIAL, fits // TRIVIAL_CELLS, 2, rng.integers(10**6))
         sizes = [path.stat().st_size for path in folder.rglob("*") if path.is_file()]
         summary = measure("summary", folder)
         rows[f"{fits:,}"] = {
@@ -106,11 +106,48 @@ def trivial_fits(scratch, rng, samples):
     show("Trivial fits on two workers", pd.DataFrame(rows))
 
 
+def shapes(scratch, rng, samples):
+    """Many arms and many swept cells, beside a plain study of as many fits that cost little."""
+    (scratch / "trivial.py").write_text(PLUGIN)
+    head = TRIVIAL.partition("[design]")[0] + "[design]\nn = [10, 20]\n"
+    seed, rows = rng.integers(10**6), {}
+    for size in (1, 10):
+        fits, arms, cells = 40_000 * size, 200 * size, 20_000 * size
+        spacings = [1 + step / 1000 for step in range(cells // 2)]
+        studies = {
+            "plain": (TRIVIAL, TRIVIAL_CELLS),
+            f"{arms:,} arms": (
+                head + "".join(f"[arms.a{at}]\nmeans = [0, {at + 1}]\n" for at in range(arms)),
+                2 * arms,
+            ),
+            f"{cells:,} swept cells": (
+                f"{head}means.k = 2\nmeans.spacing.sweep = {spacings}\n",
+                cells,
+            ),
+        }
+        for name, (template, count) in studies.items():
+            cost, folder = run(scratch, template, fits // count, 2, seed)
+            summary = measure("summary", folder, "--csv")
+            rows[name, fits] = {
+                "run, CPU s": cost.cpu,
+                "summary, CPU s": summary.cpu,
+                "both, CPU us a fit": (both := 1e6 * (cost.cpu + summary.cpu) / fits),
+                "over plain": both / rows["plain", fits]["both, CPU us a fit"]
+                if name != "plain"
+                else 1,
+                "driver MB": cost.megabytes,
+                "summary MB": summary.megabytes,
+                "files": sum(path.is_file() for path in folder.rglob("*")),
+            }
+    show("Trivial fits in studies of other shapes", pd.DataFrame(rows).T)
+
+
 def real_fits(scratch, rng, samples):
     seed, rows = rng.integers(10**6), {}
     run(scratch, REAL, 1, 1, seed)  # compiles the kernels if they are not cached
     for workers in (1, 2):
-        cost, _, cube = run(scratch, REAL, REAL_REPLICATES, workers, seed)
+        cost, folder = run(scratch, REAL, REAL_REPLICATES, workers, seed)
+        cube = mixstudy.load(folder)
         fitting = float(cube["seconds"].sum())
         rows[workers] = {
             "fits": cube["status"].size,

@@ -53,7 +53,7 @@ def test_each_arm_is_a_cube_of_its_own_in_plain_xarray_too(folder):
     study = json.loads(two.attrs["study"])
     assert (study["arm"], study["order"]["arm"]) == ("two", ["main", *ARMS])
     assert study["order"]["means"][1] == "ladder spacing=10"
-    assert study["labels"]["other pause=0"] == "Another pause=0"
+    assert study["labels"] == {"other": "Another"}
     assert "Arm two" in describe_status(folder)
 
     plain = xr.open_datatree(folder / "cube.zarr", engine="zarr")

@@ -177,6 +177,9 @@ def test_another_copy_of_a_module_is_caught_by_the_workers(project, tmp_path, he
     with pytest.raises(InputError, match=r"methods\.a has loaded .*far\.py, which differs"):
         run(spec | {"replicates": 9}, tmp_path / "study")
     assert int(mixstudy.load(tmp_path / "study")["status"].sum()) == 12
+    helpers(0.25)
+    assert run_here(spec, tmp_path / "study", recompute=True) == 12
+    assert mixstudy.load(tmp_path / "study")["p_k"].sel(k=1).mean() == 0.5
 
 
 def test_the_dimension_of_methods_is_one_that_xarray_selects(tmp_path):

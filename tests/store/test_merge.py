@@ -37,7 +37,10 @@ def test_merged_shards_equal_a_whole_run_with_its_messages(shards, tmp_path):
 
 
 def test_merge_names_what_is_missing_and_takes_it_in_later(shards, tmp_path):
-    missing, absent = mixstudy.merge(tmp_path, shards / "1", shards / "3")
+    (blank := tmp_path / "killed at once").mkdir()
+    (blank / ".lock").touch()
+    empty, missing, absent = mixstudy.merge(tmp_path, shards / "1", blank, shards / "3")
+    assert empty == f"{blank} holds no fits yet"
     assert "planned fits are missing, such as method guess on means=three" in missing
     assert absent == "no folder holds shard 2/3"
     assert "This folder is shard 1/3" in describe_status(shards / "1")

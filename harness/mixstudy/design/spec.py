@@ -96,7 +96,7 @@ class Study:
         for name in self.metrics:
             if fault := fault_in_name(name):
                 raise InputError(f"metrics.{name}: cannot be a metric's name: {fault}")
-        self.labels = self._display_names(outline.labels, method_names)
+        self.labels = outline.labels
 
         self._overlaid: dict[tuple[str, str], Prior] = {}
         most = max(outline.replicates, *(arm.replicates for arm in self.arms.values()))
@@ -141,26 +141,6 @@ class Study:
                         settings.check(n, prior, coarsened)
                     except ValueError as fault:
                         raise InputError(f"methods.{label}{where}: {fault}") from None
-
-    def _display_names(
-        self, given: dict[str, str], method_names: dict[str, list[str]]
-    ) -> dict[str, str]:
-        """A name for a swept level, or for a method with a list of k, serves all that it became."""
-        tables = [method_names]
-        if given:
-            tables += (
-                _names_of(each)
-                for arm in self.arms.values()
-                for each in arm.factors.values()
-                if each.stems
-            )
-        spelt = {
-            label: f"{given[stem]} {label.removeprefix(stem).lstrip(' _')}"
-            for names in tables
-            for stem in given.keys() & names.keys()
-            for label in names[stem]
-        }
-        return spelt | given
 
 
 def _names_of(levels: Levels[Any]) -> dict[str, list[str]]:

@@ -63,11 +63,11 @@ def find_changes(was: Manifest, now: Manifest, held: Held) -> Iterator[Change]:
                     yield _change(place, text)._replace(aged=True)
 
 
-def find_edits(was: Manifest, now: Manifest) -> Iterator[Change]:
+def find_edits(was: Manifest, now: Manifest, recompute: bool = False) -> Iterator[Change]:
     """Changes to files that the spec's functions loaded when they last ran."""
     for place, new in now.definitions():
         if old := was.definition(place):
-            for path in edited_files(old, new.folder):
+            for path in edited_files(old, new.folder, recompute):
                 yield _change(place, f"{path}, which {place} loads, has changed")
 
 

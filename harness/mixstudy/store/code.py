@@ -5,7 +5,6 @@ from contextlib import suppress
 from importlib.util import decode_source
 from pathlib import Path
 
-from mixstudy.errors import InputError
 from mixstudy.store.manifest import Definition, LoadedFile, Manifest, Place, digest, portable_path
 
 
@@ -15,21 +14,30 @@ def file_digest(path: Path) -> str | None:
     return None
 
 
-def note_loaded(manifest: Manifest, loaded: Mapping[Place, Mapping[str, LoadedFile]]) -> bool:
-    """Record files, given with the workers' own paths. Returns whether any is new."""
-    fresh = False
+def note_loaded(
+    manifest: Manifest, loaded: Mapping[Place, Mapping[str, LoadedFile]]
+) -> tuple[bool, str]:
+    """Record files, given with the workers' own paths.
+
+    Returns whether the manifest has changed, and a message if a file is not the recorded one.
+    """
+    changed, dispute = False, ""
     for place, files in loaded.items():
         definition = manifest.definition(place)
         assert definition
         for name, file in files.items():
-            if name not in definition.loaded:
-                definition.loaded[name], fresh = _located(file, definition.folder), True
-            elif definition.loaded[name].digest != file.digest:
-                raise InputError(
+            if (known := definition.loaded.get(name)) is None:
+                definition.loaded[name], changed = _located(file, definition.folder), True
+                continue
+            differs = known.digest != file.digest
+            changed |= differs != known.disputed
+            known.disputed = differs
+            if differs:
+                dispute = (
                     f"{place} has loaded {file.path}, which differs from the code behind its "
                     "stored fits. They are kept. Go back to that code, or run with --recompute"
                 )
-    return fresh
+    return changed, dispute
 
 
 def _located(file: LoadedFile, folder: str | None) -> LoadedFile:
@@ -40,12 +48,15 @@ def _located(file: LoadedFile, folder: str | None) -> LoadedFile:
     )
 
 
-def edited_files(stored: Definition, folder: str | None) -> list[str]:
-    """The recorded files that are no longer the same, now that the function lies in `folder`."""
+def edited_files(stored: Definition, folder: str | None, disputed: bool) -> list[str]:
+    """The recorded files that are no longer the same, now that the function lies in `folder`.
+
+    `disputed` counts those too in whose place the last run found other code.
+    """
     edited = []
     for file in stored.loaded.values():
         places = filter(None, [Path(folder or "", file.path), file.absolute])
         now = next(filter(None, (file_digest(Path(place)) for place in places)), None)
-        if now != file.digest and (now or file.absolute):
+        if (now != file.digest and (now or file.absolute)) or (disputed and file.disputed):
             edited.append(file.path)
     return edited

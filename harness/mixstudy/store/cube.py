@@ -37,6 +37,11 @@ class Cube:
             zip(map(dimension_of, (*grid.axes, "replicate")), grid.shape, strict=True)
         )
 
+    @cached_property
+    def predated(self) -> set[str]:
+        """The variables that some fits may lack only because they are older."""
+        return set().union(*map(self.manifest.predated, self.grid.axes["method"]))
+
     def own_axes(self, name: str) -> dict[str, int]:
         axes = self.columns[name].axes if name in self.columns else []
         return {axis: self.arm.sizes[axis] for axis in axes if axis in self.arm.sizes}

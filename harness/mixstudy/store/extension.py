@@ -42,7 +42,7 @@ def extend(
     """Work out the folder's next state, writing nothing. `part` narrows what is asked for."""
     stored = stored_in(folder) or Snapshot(folder, _nothing_of(wanted))
     was, have = stored.manifest, stored.status != Status.NOT_RUN
-    changes = [*find_changes(was, wanted, stored.held), *find_edits(was, wanted)]
+    changes = [*find_changes(was, wanted, stored.held), *find_edits(was, wanted, recompute)]
     of_fits = [each for each in changes if not (each.place and each.place.table == "metrics")]
     harmful = [each for each in of_fits if _touches(each, stored.layout, have)]
     standing = [] if recompute else [each for each in harmful if each.aged]

@@ -35,7 +35,8 @@ def append_lines(claim: Claim, lines: bytes) -> None:
 
 def replace_lines(claim: Claim, lines: bytes) -> None:
     if lines or (claim.folder / FAILURES).exists():
-        claim.put(claim.folder / FAILURES, lines, durable=True)
+        with claim.durably():
+            claim.put(claim.folder / FAILURES, lines)
 
 
 def _about(snapshot: Snapshot, entry: dict[str, Any]) -> About:

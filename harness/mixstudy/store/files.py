@@ -49,7 +49,7 @@ class Claim:
 
     def __init__(self, folder: Path, hold: Hold) -> None:
         self.folder = folder
-        self._hold = hold
+        self._hold, self._durable = hold, False
         self._partial = folder / f".{uuid4().hex}{PARTIAL}"
         for leftover in folder.glob(f".*{PARTIAL}"):
             leftover.unlink(missing_ok=True)
@@ -58,12 +58,21 @@ class Claim:
         if not self._hold.is_ours():
             raise FolderLost("the folder was moved, removed or taken over by another run")
 
-    def put(self, path: Path, content: bytes, durable: bool = False) -> None:
+    @contextmanager
+    def durably(self) -> Iterator[None]:
+        """What is put meanwhile survives a loss of power."""
+        self._durable = True
+        try:
+            yield
+        finally:
+            self._durable = False
+
+    def put(self, path: Path, content: bytes) -> None:
         """Replace a file in one step, so that no reader and no crash ever leaves half of it."""
         try:
             with self._partial.open("wb") as file:
                 file.write(content)
-                if durable:
+                if self._durable:
                     file.flush()
                     os.fsync(file.fileno())
             # Were the folder swapped after this check, the partial file would go with it.

@@ -65,6 +65,7 @@ class LoadedFile(Record):
     digest: str
     path: str  # from the folder of the function's own module
     absolute: str | None = None  # None if only the workers could see it
+    disputed: bool = False  # the last run found other code under its name, and stopped
 
 
 class Definition(Record):

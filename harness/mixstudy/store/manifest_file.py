@@ -25,8 +25,9 @@ def _checksum(body: bytes) -> bytes:
 def write_manifest(claim: Claim, manifest: Manifest) -> None:
     body = manifest.model_dump_json(indent=2, context=claim.folder).encode().removeprefix(b"{")
     text = b'{\n  "checksum": "%s",%s\n' % (_checksum(body), body)
-    for name in (SPARE, MANIFEST):
-        claim.put(claim.folder / name, text, durable=True)
+    with claim.durably():
+        for name in (SPARE, MANIFEST):
+            claim.put(claim.folder / name, text)
 
 
 def manifest_text(folder: Path) -> bytes:

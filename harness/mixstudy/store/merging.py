@@ -11,6 +11,7 @@ from mixstudy.store.changes import find_changes, listed
 from mixstudy.store.files import claimed
 from mixstudy.store.layout import Layout
 from mixstudy.store.manifest import Manifest
+from mixstudy.store.manifest_file import SPARE
 from mixstudy.store.reader import Snapshot, take_snapshot
 from mixstudy.store.union import union
 
@@ -26,7 +27,8 @@ def merge(out: str | os.PathLike[str], *folders: str | os.PathLike[str]) -> list
     paths.pop(target.resolve(), None)
     if not paths:
         raise InputError(f"name at least one folder to merge into {target}")
-    others = [each for each in map(take_snapshot, paths.values()) if each.manifest.arms]
+    found = {path: None if _is_blank(path) else take_snapshot(path) for path in paths.values()}
+    others = [each for each in found.values() if each and each.manifest.arms]
     if not others:
         raise InputError("none of these folders holds a study yet")
     _agreed(others)  # before `out` is made
@@ -35,8 +37,16 @@ def merge(out: str | os.PathLike[str], *folders: str | os.PathLike[str]) -> list
         sources = [own, *others] if own else others
         manifest = _agreed(sources)
         adopt(claim, manifest, Kept.whole(own) if own else None, [*map(Kept.whole, others)])
-    notices = [f"{each.folder}: {text}" for each in sources for text in each.notices()]
+    notices = [f"{path} holds no fits yet" for path, each in found.items() if each not in others]
+    notices += [f"{each.folder}: {text}" for each in sources for text in each.notices()]
     return notices + _missing(manifest, sources)
+
+
+def _is_blank(folder: Path) -> bool:
+    """Whether a run was stopped there before it had written a manifest."""
+    return folder.is_dir() and all(
+        path.name.startswith(".") or path.name == SPARE for path in folder.iterdir()
+    )
 
 
 def _agreed(sources: list[Snapshot]) -> Manifest:

@@ -119,7 +119,8 @@ def tidy(claim: Claim, cubes: Iterable[Cube], under: Path) -> None:
         path = spelt.get(folder.casefold())
         known = path is not None and (path == folder or _same_folder(path, folder))
         array = arrays[path] if path and known else None
-        for file in files:
+        # NFS keeps a removed file that a reader has open under a hidden name.
+        for file in (file for file in files if not file.startswith(".")):
             if not (known and (file == _METADATA or (array and array.is_chunk(file)))):
                 claim.remove(Path(folder, file))
         if not known:

@@ -1,5 +1,6 @@
 """The results of many fits, a column for each variable."""
 
+import math
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
@@ -111,7 +112,9 @@ def disagreements(one: Results, other: Results, lenient: Collection[str]) -> dic
     """
     both, found = Results.join([one, other]), {}
     for name in sorted(both.values.keys() - {"seconds", *both.measured}):
-        first, second = both.values[name].reshape(2, len(one.fits), -1)
+        first, second = both.values[name].reshape(
+            2, len(one.fits), math.prod(both.values[name].shape[1:])
+        )
         close = np.isclose(first, second, RELATIVE_TOLERANCE, ABSOLUTE_TOLERANCE, equal_nan=True)
         if name in lenient:
             close |= np.isnan(first) | np.isnan(second)

@@ -29,22 +29,15 @@ def copy_fits(claim: Claim, origins: Sequence[Origin], target: Cube, layout: Lay
     clear_slot(claim, target)
     for block in grid.blocks() if origins else ():
         fits = grid.fits_in(block).ravel()
-        index, kept = grid.index_of(fits), Results(fits[:0])
-        source = np.zeros(len(fits), int)  # of each kept fit, by its place in the block
-        for number, (origin, along) in enumerate(zip(origins, places, strict=True)):
-            found = target.fitted(_read(origin, origin.cube.grid.fits_at(along, index), fits))
-            if clash := _first_clash(target, kept, found):
-                fit, variable = clash
-                raise InputError(
-                    f"{origins[source[fits.searchsorted(fit)]].cube.folder} and "
-                    f"{origin.cube.folder} hold "
-                    f"different results for {layout.name_fit(fit)}, in {variable}; a plug-in or "
-                    "generator must take all its randomness from `rng`"
-                )
-            source[fits.searchsorted(found.fits)] = number
-            kept = _best_of(kept, found)
-        for _, _, at in grid.by_block(kept.fits):
-            target.write(claim, block, at, kept)
+        index = grid.index_of(fits)
+        parts = [
+            target.fitted(_read(origin, origin.cube.grid.fits_at(along, index), fits))
+            for origin, along in zip(origins, places, strict=True)
+        ]
+        kept = parts[0] if len(parts) == 1 else _one_of_each(parts, origins, target, layout)
+        with claim.durably():  # the old chunks are about to go
+            for _, _, at in grid.by_block(kept.fits):
+                target.write(claim, block, at, kept)
         count += len(kept.fits)
     return count
 
@@ -65,33 +58,37 @@ def _read(origin: Origin, theirs: Ints, ours: Ints) -> Results:
     return found
 
 
-def _first_clash(target: Cube, kept: Results, found: Results) -> tuple[int, str] | None:
-    _, here, there = np.intersect1d(kept.fits, found.fits, assume_unique=True, return_indices=True)
-    both = finished(kept.status[here]) & finished(found.status[there])
-    if not both.any():
-        return None
-    one, other = kept.take(here[both]), found.take(there[both])
-    lenient = set().union(*map(target.manifest.predated, target.grid.axes["method"]))
-    one.measured, other.measured = {}, {}  # so that metrics are compared too, where both have them
-    for name, differs in disagreements(one, other, {*lenient, *target.manifest.metrics}).items():
-        return int(one.fits[differs.argmax()]), name
-    return None
+def _one_of_each(
+    parts: list[Results], origins: Sequence[Origin], target: Cube, layout: Layout
+) -> Results:
+    """One result for each fit: a finished one before a failure, with the metrics of any.
 
-
-def _best_of(kept: Results, found: Results) -> Results:
-    """One result for each fit: a finished one before a failure, with the metrics of either."""
-    if not (len(kept.fits) and len(found.fits)):
-        return kept if len(kept.fits) else found
-    both = Results.join([kept, found])
+    Raises InputError if two finished ones differ.
+    """
+    every = Results.join(parts)
 
     def first(preferred: Bools) -> Ints:
-        order = np.lexsort((~preferred, both.fits))
-        return order[np.unique(both.fits[order], return_index=True)[1]]
+        order = np.lexsort((~preferred, every.fits))
+        return order[np.unique(every.fits[order], return_index=True)[1]]
 
-    best = both.take(first(finished(both.status)))
-    for metric, states in both.measured.items():
+    chosen = first(finished(every.status))
+    best = every.take(chosen)
+    for metric, states in every.measured.items():
         rows = first(states == Measured.DONE)
         done = states[rows] == Measured.DONE
         best.measured[metric][done] = Measured.DONE
-        best.values[metric][done] = both.values[metric][rows[done]]
+        best.values[metric][done] = every.values[metric][rows[done]]
+
+    others = np.setdiff1d(np.flatnonzero(finished(every.status)), chosen)
+    rivals = best.fits.searchsorted(every.fits[others])
+    one, other = best.take(rivals), every.take(others)
+    one.measured, other.measured = {}, {}  # so that metrics are compared too, where both have them
+    for name, differs in disagreements(one, other, {*target.predated, *every.measured}).items():
+        at, ends = differs.argmax(), np.cumsum([len(part.fits) for part in parts])
+        sources = ends.searchsorted([chosen[rivals[at]], others[at]], "right")
+        raise InputError(
+            f"{' and '.join(str(origins[each].cube.folder) for each in sources)} hold different "
+            f"results for {layout.name_fit(int(one.fits[at]))}, in {name}; a plug-in or generator "
+            "must take all its randomness from `rng`"
+        )
     return best

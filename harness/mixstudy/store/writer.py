@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from mixstudy.errors import InputError
 from mixstudy.numerics.arrays import Ints
 from mixstudy.store.adoption import fresh_storage
 from mixstudy.store.code import note_loaded
@@ -30,8 +31,11 @@ class Writer:
 
     def note(self, results: Results) -> None:
         """Record the code that made these results; raises InputError if it is not the same."""
-        if note_loaded(self.manifest, results.loaded):
+        changed, dispute = note_loaded(self.manifest, results.loaded)
+        if changed:
             write_manifest(self.claim, self.manifest)
+        if dispute:
+            raise InputError(dispute)
 
     def store(self, results: Results) -> None:
         """Store new fits. A fit that is stored already gains only the metrics that it lacks."""
@@ -119,9 +123,8 @@ class Writer:
         if not len(here):
             return
         stored, again = stored.take(here), again.take(there)
-        lenient = set().union(*map(self.manifest.predated, cube.grid.axes["method"]))
         other = np.any(
-            [~finished(again.status), *disagreements(stored, again, lenient).values()], 0
+            [~finished(again.status), *disagreements(stored, again, cube.predated).values()], 0
         )
         notes = {}
         for metric, states in stored.measured.items():
