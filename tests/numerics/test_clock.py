@@ -22,7 +22,7 @@ class Machine:
 import numba
 machine = Machine()
 time.thread_time, time.perf_counter = machine.thread_time, lambda: machine.wall
-from mixstudy.numerics.jit import working_seconds
+from mixstudy.numerics.clock import working_seconds
 """
 FITS = """
 for work, waiting in [(0.001, 0)] * 40 + [(1, 5)]:

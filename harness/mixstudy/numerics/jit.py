@@ -8,7 +8,6 @@ import numba
 from numba.core.compiler_lock import global_compiler_lock
 
 from mixstudy.numerics.cache import guarded_cache
-from mixstudy.numerics.clock import working_seconds as working_seconds
 from mixstudy.numerics.processor import warn_if_slow
 
 Function = TypeVar("Function", bound=Callable[..., Any])
