@@ -28,5 +28,5 @@ def cell_edges(values: Floats, lower: Floats, upper: Floats) -> Floats:
     cell = order[np.maximum(np.searchsorted(lower[order], edges, "right") - 1, 0)]
     low, high = lower[cell], upper[cell]
     edges = np.where(edges < high, np.where(edges - low < high - edges, low, high), edges)
-    edges = np.unique([lower.min(), *edges[1:-1], upper.max()])
+    edges = np.unique([lower.min(), *edges[1:-1], max(edges[-1], upper.max())])
     return edges[np.diff(edges, prepend=-np.inf) > 1e-6 * np.ptp(edges)]

@@ -47,7 +47,9 @@ def group_table(findings: Findings) -> Table:
 
 def k_table(findings: Findings) -> Table:
     table = findings.visible_k
-    rows = [[str(k), *(_fixed(p, 3) for p in rest)] for k, *rest in table.itertuples(index=False)]
+    cells = table.drop(columns="k").map(_fixed, decimals=3)
+    cells.update(cells.filter(like="_se").replace("0.000", "<0.001"))
+    rows = [[str(k), *rest] for k, rest in zip(table["k"], cells.to_numpy(), strict=True)]
     title = "Number of components, k (Filled: of those that hold an observation)"
     return Table("k_posterior", title, [_K_COLUMNS[name] for name in table.columns], rows, 1)
 

@@ -15,17 +15,18 @@ def all_figures(
 ) -> Iterator[tuple[str, Chart]]:
     """Each with its file's name. Call it inside the theme.
 
-    `curves` has x, then named densities, then the first's band: lower and upper. `chains` has
-    deviance and k over chain and draw. Both are empty if the method gives no draws.
+    `curves` has x, then named densities, then the first's band, lower and upper, and each
+    component's probability, p_1 and so on. `chains` has deviance and k over chain and draw.
+    Both are empty if the method gives no draws.
     """
     yield "histogram", sample.histogram(findings)
     yield "k_posterior", sampling.k_posterior(findings)
     if not findings.components:
         return
-    yield "predictive", sample.predictive(findings, curves)
+    yield "predictive", sample.predictive(findings, curves.filter(regex="^(?!p_)"))
     for k in findings.shown_k:
         yield f"marginals_k{k}", components.marginals(findings, k)
     yield "traces", sampling.traces(findings, chains)
-    yield "classification", components.classification(findings)
+    yield "classification", components.classification(findings, curves)
     if findings.compared:
         yield "dic_by_k", sampling.dic_by_k(findings)

@@ -102,31 +102,29 @@ def marginals(findings: Findings, k: int) -> Chart:
     return (_densities if k <= _FEW else _intervals)(findings, k)
 
 
-def _draw_probabilities(axes: Axes, findings: Findings, table: pd.DataFrame) -> None:
+def _draw_probabilities(axes: Axes, findings: Findings, x: Floats, chances: Floats) -> None:
     """Stacked, with each component's number where it is likeliest."""
-    measured = table[table["censored"] == "no"].drop_duplicates("x").sort_values("x")
-    if measured.empty:
-        return
-    x, chances = measured["x"].to_numpy(), measured.filter(regex=r"^p_\d").to_numpy().T
     colours = [method_look(j).color for j in range(len(chances))]
     axes.stackplot(findings.original(x), chances, colors=colours, alpha=0.45, ec="white", lw=0.3)
     even = np.linspace(x[0], x[-1], 200)[3:-3]
     bands = np.array([np.interp(even, x, band) for band in chances])
     for j, band in enumerate(bands):
         if band.max() > 0.1:
-            widest = np.flatnonzero(band >= 0.95 * band.max())
+            widest = np.flatnonzero(band >= 0.9 * band.max())
             at = widest[len(widest) // 2]
             place = findings.original(even)[at], bands[:j, at].sum() + band[at] / 2
             axes.annotate(str(j + 1), place, ha="center", va="center", fontsize="small")
 
 
-def classification(findings: Findings) -> Chart:
+def classification(findings: Findings, curves: pd.DataFrame) -> Chart:
     """Left, each component's probability against the value; right, where its values lie."""
     table, k = in_view(findings.classification.assign(x=findings.sample["x"])), findings.modal_k
     table = table.iloc[spaced(len(table), _MOST_POINTS)]
     chart, x = Chart((PAGE_WIDTH, max(2.9, 0.6 + 0.14 * k)), table), table["x"].to_numpy()
     bands, points = chart.subplots(1, 2, width_ratios=(1.3, 1))
-    _draw_probabilities(bands, findings, table)
+    curves = curves[curves["x"].between(x.min(), x.max())]
+    chances = curves.filter(regex=r"^p_\d").to_numpy().T
+    _draw_probabilities(bands, findings, curves["x"].to_numpy(), chances)
     bands.set(ylabel="Probability of each component", ylim=(0, 1))
     bands.grid(False)
     size, lanes = (

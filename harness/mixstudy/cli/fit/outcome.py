@@ -35,7 +35,9 @@ class Outcome:
         if best := self.best_known:
             curves[f"Known k = {best.modal_k} (lowest DIC)"] = best.predictive(x)
         lower, upper = self.fit.predictive_band(x)
-        return pd.DataFrame(curves | {"lower": lower, "upper": upper})
+        chances = self.fit.classify(x=x, plug_in=self.request.plug_in).to_numpy()
+        each = {f"p_{j}": column for j, column in enumerate(chances.T, 1)}
+        return pd.DataFrame(curves | {"lower": lower, "upper": upper} | each)
 
 
 def _table(sample: Sample, observations: Observations, floor: float | None) -> pd.DataFrame:
