@@ -14,6 +14,8 @@ LONGEST_CELL = 35  # characters; a last column of longer settings is wrapped
 
 
 def _one_line(text: str) -> str:
+    if text.isprintable():
+        return text
     return "".join(character if character.isprintable() else " " for character in text)
 
 

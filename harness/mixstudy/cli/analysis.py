@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from mixstudy_analysis import Example
     from mixstudy_analysis.arms import Arms, Cube
 
-HEADLINE_ROWS = 60
+HEADLINE_ROWS, SUMMARY_ROWS = 60, 1000
 
 Folder = Annotated[Path, typer.Argument(metavar="DIR", help="A study's results folder.")]
 Select = Annotated[
@@ -103,7 +103,7 @@ def _print_tables(arms: "Arms", measure: str | None, baseline: str | None) -> No
     for table in (
         [tabulate(arms, measure, baseline)]
         if measure
-        else measure_tables(arms, measures, Names.of(arms), components=False)
+        else measure_tables(arms, measures, Names.of(arms), SUMMARY_ROWS, components=False)
     ):
         print(f"{table.title}\n{as_plain_text(table)}\n")
     print(LEGEND)
