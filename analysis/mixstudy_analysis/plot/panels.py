@@ -1,5 +1,6 @@
 """A grid of panels, each with its part of a table. No panel is made for what was not run."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -34,6 +35,13 @@ def _wrapped_across(count: int, columns: int, most: int) -> int:
     even = -(-count // -(-count // most))
     fitting = [x for x in range(2, most + 1) if count % columns == 0 and columns % x == 0]
     return max(fitting) if fitting and 2 * max(fitting) > most else even
+
+
+def _broken(line: str, room: int) -> str:
+    """A long title parts after its factor's name, but keeps a number with the word before it."""
+    if len(line) <= room:
+        return line
+    return re.sub(r"(?<=:) | (?=\S+ = )", "\n", line, count=1)
 
 
 class Panels:
@@ -103,8 +111,7 @@ class Panels:
         room, names = characters(inches), self._scene.names
         lines = names.describe_all(zip(factors, key, strict=True))
         lines = lines or [f"{names.column(factor)}: {MISSING}" for factor in factors]
-        lines = [line if len(line) <= room else line.replace(": ", ":\n", 1) for line in lines]
-        return plain("\n".join(lines), room)
+        return plain("\n".join(_broken(line, room) for line in lines), room)
 
     def __iter__(self) -> Iterator[tuple[Axes, pd.DataFrame]]:
         return iter(self._panels)

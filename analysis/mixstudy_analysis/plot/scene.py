@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import count
+from numbers import Real
 from typing import Any, TypedDict
 
 import pandas as pd
@@ -51,14 +52,14 @@ class Scene:
         return Scene(arms, style_of(options), names, options.get("most_panels", MOST_PANELS))
 
     def context(self, fixed: Mapping[str, Any]) -> str:
-        """Words for the levels that a figure is confined to, where the study has others."""
+        """Words for a figure's fixed numbers, and for its fixed labels where there are others."""
         if not self.arms.is_tree:
             fixed = {"arm": self.arms.members[0].name, **fixed}
         worded = []
         for name, level in fixed.items():
             if name == "method":
                 worded.append(f"method: {self.names.level(level)}")
-            elif name in ("arm", "n", *self.arms.swept) or self._has_others(name, level):
+            elif name == "arm" or isinstance(level, Real) or self._has_others(name, level):
                 worded += self.names.describe_all([(name, level)])
         return "; ".join(worded)
 
