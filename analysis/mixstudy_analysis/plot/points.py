@@ -22,7 +22,8 @@ MOST_LINES, MOST_LABELS, MOST_MARKERS = 6, 60, 40
 
 
 def error_bars(axes: Axes, x: Any, rows: pd.DataFrame, look: Look, **style: Any) -> None:
-    axes.vlines(x, rows["lower"], rows["upper"], color=look.color, linewidth=0.8)
+    alpha = 0.15 if len(rows) > MOST_MARKERS else 1  # a long sweep's bars would hide its line
+    axes.vlines(x, rows["lower"], rows["upper"], color=look.color, linewidth=0.8, alpha=alpha)
     axes.plot(x, rows["estimate"], **(look._asdict() | style))
 
 
