@@ -112,7 +112,7 @@ def shapes(scratch, rng, samples):
     head = TRIVIAL.partition("[design]")[0] + "[design]\nn = [10, 20]\n"
     seed, rows = rng.integers(10**6), {}
     for size in (1, 10):
-        fits, arms, cells = 40_000 * size, 200 * size, 20_000 * size
+        fits, arms, cells = 20_000 * size, 200 * size, 20_000 * size
         spacings = [1 + step / 1000 for step in range(cells // 2)]
         studies = {
             "plain": (TRIVIAL, TRIVIAL_CELLS),
