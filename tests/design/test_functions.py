@@ -17,7 +17,7 @@ from mixstudy.study.planning import describe_plan
 from mixstudy.study.preparation import Request
 from mixstudy.study.status import describe_status
 from mixstudy_analysis.design import separation
-from study_kit import GUESS, assert_same_cube, run, run_here, small_spec
+from study_kit import GUESS, assert_same_cube, each_kill, run, run_here, small_spec
 
 pytestmark = pytest.mark.filterwarnings("error:.*stored fits")
 
@@ -31,8 +31,8 @@ def with_design(design, **changes):
 
 
 @pytest.mark.parametrize("number", range(1, 16))
-def test_a_marron_wand_density_has_all_but_no_mass_beyond_three(number):
-    """The authors scaled each so that its components, to three deviations, span -3 to 3."""
+def test_each_marron_wand_density_is_whole_and_reaches_to_three(number):
+    """In each, the furthest mean plus three deviations is 3, which a slip in the table upsets."""
     mixture = MarronWand(density=number).population()
     x = np.linspace(-3.3, 3.4, 20_001)
     assert integrate.trapezoid(mixture.density(x), x) == pytest.approx(1, abs=0.002)
@@ -99,6 +99,15 @@ def test_axes_and_extras_that_appear_as_fits_come_in_end_as_in_any_other_order(t
     assert (fit.sample.y[0], fit.values["p_k"][0]) == (stored["starts"], stored["first"])
     assert (fit.sample.y % 0.25 == 0).all()
     assert fit.sample.factors == {"n": 12, "recording": "default", "k": 8, "shift": 9}
+
+
+def test_a_kill_while_an_axis_grows_loses_no_stored_fit(tmp_path):
+    folder, grown = tmp_path / "study", with_design(RAGGED, methods={"m": COUNTED})
+    run_here(with_design(RAGGED | {"k": 2}, methods={"m": COUNTED}), folder)
+    run_here(grown, tmp_path / "whole")
+    for killed in each_kill(folder, lambda copy: run_here(grown, copy)):
+        assert run_here(grown, killed) <= 12
+        assert_same_cube(mixstudy.load(killed), mixstudy.load(tmp_path / "whole"))
 
 
 Y = [0.0, 1.0, 2.0]

@@ -8,6 +8,7 @@ import xarray as xr
 
 import mixstudy
 from mixstudy import InputError
+from mixstudy.execution.job import Row
 from mixstudy.methods.settings import ExactSettings
 from mixstudy.study.status import describe_status
 from mixstudy.variables import VARIABLES
@@ -96,8 +97,6 @@ def test_fits_from_before_a_variable_have_nan_there_and_still_replay_and_merge(
 
 
 def without_filled_true():
-    from mixstudy.execution.job import Row
-
     def compute(work, fit):
         _, cell, replicate = work._at(fit)
         values = cell.fit(replicate).values

@@ -49,7 +49,7 @@ def is_sweep(value: Any) -> bool:
 
 
 def is_lone_sweep(given: Any) -> bool:
-    """A table of levels may well have one labelled `sweep`, so only a list of numbers counts."""
+    """A table of levels may have one labelled `sweep`, so only a list counts."""
     return is_sweep(given) and isinstance(given["sweep"], list)
 
 

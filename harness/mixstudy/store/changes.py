@@ -40,10 +40,14 @@ def listed(descriptions: list[str]) -> str:
     return "; ".join([*named[:MOST_NAMED], *more])
 
 
+def _factors(arm: Arm) -> str:
+    """With their kinds, since numbers and text do not mix on one axis."""
+    numeric = {factor: not isinstance(arm.axes[factor][0], str) for factor in arm.design}
+    return ", ".join(f"{f} ({'numbers' if each else 'labels'})" for f, each in numeric.items())
+
+
 def same_factors(one: Arm, other: Arm) -> bool:
-    """Numbers and text do not mix on one axis."""
-    kinds = ([(f, isinstance(ls[0], str)) for f, ls in arm.axes.items()] for arm in (one, other))
-    return next(kinds) == next(kinds) and (one.generator is None) == (other.generator is None)
+    return _factors(one) == _factors(other)
 
 
 def find_changes(was: Manifest, now: Manifest, held: Held) -> Iterator[Change]:
@@ -80,14 +84,8 @@ def _change(place: Place, description: str) -> Change:
 def _changes_of_design(name: str, was: Arm, now: Arm) -> Iterator[Change]:
     place = arm_place(name)
     if not same_factors(was, now):
-        old, new = (
-            ", ".join(
-                f"{f} ({'labels' if isinstance(arm.axes[f][0], str) else 'numbers'})"
-                for f in arm.design
-            )
-            for arm in (was, now)
-        )
-        yield Change(f"{place} had the factors {old} and now has {new}", arm=name)
+        text = f"{place} had the factors {_factors(was)} and now has {_factors(now)}"
+        yield Change(text, arm=name)
         return
     for factor, levels in now.design.items():
         for label, value in levels.items():
@@ -100,9 +98,8 @@ def _differences(place: Place, was: Definition, now: Definition) -> Iterator[str
     old, new = was.value, now.value
     # A setting that one release lacks, and that is at its default in the other, changes nothing.
     unshared = (set(was.implied) - new.keys()) | (set(now.implied) - old.keys())
-    ignored = (
-        {ALGORITHM} if place.table == "methods" else {"kind"} if place.table == "metrics" else set()
-    )
+    # A sampler's version is judged apart, and a metric's kind changes no number.
+    ignored = {"methods": {ALGORITHM}, "metrics": {"kind"}}.get(place.table, set())
     keys = [key for key in old | new if key not in unshared | ignored]
     if any(old.get(key) != new.get(key) for key in ("sampler", "callable")):
         keys = ["sampler", "callable"]
@@ -133,11 +130,8 @@ def _ages(place: Place, was: Manifest, now: Manifest, held: Set[str]) -> Iterato
     if first != second and first and second:
         yield f"{place} was run with algorithm version {first}, and now has version {second}"
     before, after = was.releases[old.releases[-1]], now.releases[new.releases[-1]]
-    if names := sorted(
-        name
-        for name in held
-        if before.get(name) != after.get(name, before.get(name)) and name in before
-    ):
+    shared = held & before.keys() & after.keys()
+    if names := sorted(name for name in shared if before[name] != after[name]):
         yield f"{place} holds {', '.join(names)} of another version of mixstudy"
 
 

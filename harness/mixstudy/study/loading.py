@@ -26,6 +26,7 @@ from mixstudy.store.reader import Snapshot, take_snapshot
 # An arm's attributes list no more than this; `mixstudy status` counts every failure.
 MAX_LISTED_FAILURES = 10_000
 MAX_LISTED_DENSITIES = 500
+MAX_LISTED_ARMS = 100  # or none, since each arm's attributes would list them all
 
 Folder = str | os.PathLike[str]
 
@@ -89,10 +90,6 @@ def troubles_of(snapshot: Snapshot) -> Iterator[dict[str, Any]]:
         yield entry | {"status": status, "cause": cause, "message": f"{place}: {cause}"}
 
 
-# A tree's arms are listed in the attributes of each, unless that would take room by their square.
-_MOST_ARMS_LISTED = 100
-
-
 def _describe(manifest: Manifest, name: str) -> dict[str, Any]:
     """The resolved spec of one arm, with every level that any run has used."""
     arm = manifest.arms[name]
@@ -107,7 +104,7 @@ def _describe(manifest: Manifest, name: str) -> dict[str, Any]:
         }
         for label in arm.axes["method"]
     }
-    listed = manifest.has_arms and len(manifest.arms) <= _MOST_ARMS_LISTED
+    listed = manifest.has_arms and len(manifest.arms) <= MAX_LISTED_ARMS
     return {
         "name": manifest.name,
         "seed": manifest.seed,

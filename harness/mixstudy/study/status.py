@@ -60,10 +60,10 @@ def describe_status(folder: Path, every_failure: bool = False) -> str:
             else _some(troubles, key)
         ):
             lines += ["", title, *found]
-    return "\n".join([*lines, *map("\n{}".format, metric_notices(snapshot))])
+    return "\n".join([*lines, *map("\n{}".format, _metric_notices(snapshot))])
 
 
-def metric_notices(snapshot: Snapshot) -> list[str]:
+def _metric_notices(snapshot: Snapshot) -> list[str]:
     counts = {
         name: int((each == Measured.RAISED).sum()) for name, each in snapshot.measured.items()
     }
