@@ -34,7 +34,7 @@ MARRON_WAND = [
         *((1 / 21, 2 * j / 7, 1 / 21) for j in (8, 9, 10)),
     ],
 ]
-_SCREENING_N, _DEPTH, _MOST_WEIGHED = 1500, 12, 6
+_SCREENING_N, _DEPTH, _MOST_WEIGHED = 1500, 40, 6
 
 
 class Case(NamedTuple):
@@ -106,8 +106,30 @@ def _em(y, copies, start, steps):
         squares = (member * (y - mean[:, None]) ** 2).sum(axis=1)
         sd = np.sqrt((squares + 2 * rate) / (count + 2 * SHAPE))
     log_prior = -2 * SHAPE * np.log(sd).sum() - total_shape * np.log(rate_rate + (sd**-2).sum())
-    log_volume = np.log(sd / np.ptp(y) / np.sqrt(count + 1)).sum()
-    return copies * np.log(total).sum() + log_prior + log_volume, np.c_[weight, mean, sd]
+    log_prior += np.log(weight).sum()
+    return copies * np.log(total).sum() + log_prior, np.c_[weight, mean, sd]
+
+
+def _converged(y, mixture, copies):
+    """EM crawls along ridges, so each few steps are extrapolated for as long as that helps."""
+
+    def free(each):
+        return np.c_[np.log(each[:, 0]), each[:, 1], np.log(each[:, 2])]
+
+    height = -np.inf
+    for _ in range(40):
+        before = _em(y, copies, mixture, 4)[1]
+        reached, mixture = _em(y, copies, before, 1)
+        start, step = free(before), free(mixture) - free(before)
+        for stride in (10, 40, 160):
+            log_weight, mean, log_sd = (start + stride * step).T
+            if np.abs(stride * step).max() < 0.5:
+                tried = _em(y, copies, np.c_[softmax(log_weight), mean, np.exp(log_sd)], 3)
+                reached, mixture = tried if tried[0] > reached else (reached, mixture)
+        if reached < height + 0.002:
+            break
+        height = reached
+    return mixture
 
 
 def true_modes(case):
@@ -120,17 +142,23 @@ def true_modes(case):
         starts = list({start.round(9).tobytes(): start for start in starts}.values())
         for _ in range(10 if case.k else 2):
             starts.append(np.c_[np.ones(k), rng.choice(y, k), np.full(k, y.std() / k)])
-        found += [_em(few, len(y) / len(few), start, 100) for start in starts]
+        for height, mixture in (_em(few, len(y) / len(few), start, 60) for start in starts):
+            weight, _, sd = mixture.T
+            log_volume = np.log(sd / np.ptp(y) / (len(y) * weight) ** 1.5).sum()
+            found.append((height + log_volume + 4 * k, mixture))
     modes, profiles = [], []
-    for _, mixture in sorted(found, key=lambda each: -each[0])[:40]:
+    found.sort(key=lambda each: -each[0])
+    for rough, mixture in found:
+        if rough < found[0][0] - _DEPTH - len(y) / 200 or len(profiles) > 2 * _MOST_WEIGHED:
+            break
         profile = log_density(few, *mixture.T)
         if len(modes) < _MOST_WEIGHED and all(_gap(profile, p, len(y)) > 3 for p in profiles):
             profiles.append(profile)
-            mixture = _em(y, 1.0, mixture, 100)[1]
+            mixture = _converged(y, _converged(few, mixture, len(y) / len(few)), 1.0)
             polished = log_density(few, *mixture.T)
             is_new = all(_gap(polished, log_density(few, *m.T), len(y)) > 3 for _, m in modes)
             if is_new and mixture[:, 0].min() * len(y) > 2.5:
-                with suppress(np.linalg.LinAlgError):  # two components coincide
+                with suppress(np.linalg.LinAlgError), np.errstate(all="ignore"):  # no proper mode
                     modes.append((mode_mass(y, *mixture.T, points=60)[0], mixture))
     shares = softmax([log_mass for log_mass, _ in modes])
     return [(share, mixture) for share, (_, mixture) in zip(shares, modes, strict=True)]

@@ -26,6 +26,7 @@ P_K_GOAL, DEVIANCE_GOAL = 0.02, 0.25
 # For the error of DIC or WAIC: this, or this share of the criterion's excess over the deviance.
 MAX_CRITERION_ERROR, MAX_SHARE_OF_PENALTY = 1.0, 0.05
 _CRITERION_GOAL = 0.5  # of its limit
+_PLENTY = 10_000  # effective draws; longer chains would keep hardly more
 _FEWEST_DRAWS = 4  # a chain
 _COMPONENT_DRAWS = 4096
 _SETTLED = 100  # effective draws of each chain about its own mean
@@ -114,10 +115,11 @@ def check_cloud(values: Values) -> Verdict:
 
 def check_criteria(values: Values) -> Verdict:
     verdict = Verdict()
+    can_gain = any(values.get(f"ess_{name}", 0) < _PLENTY for name in ("deviance", "k"))
     for name in ("dic", "waic"):
         penalty, error = float(values[name] - values["mean_deviance"]), values[f"{name}_se"]
         limit = max(MAX_CRITERION_ERROR, MAX_SHARE_OF_PENALTY * penalty)
-        verdict.is_short_of_goal |= bool(error > _CRITERION_GOAL * limit)
+        verdict.is_short_of_goal |= can_gain and bool(error > _CRITERION_GOAL * limit)
         if error > limit:
             verdict.problems.append(
                 f"{name.upper()} is imprecise: its standard error is {error:.2g}, over {limit:.2g}."

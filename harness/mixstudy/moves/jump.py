@@ -101,6 +101,16 @@ def commit(mixture: Mixture, rows: Singles, total_weight: float) -> None:
 
 
 @inline
+def log_likelihood_ratio(chain: Chain, total_weight: float) -> tuple[float, float]:
+    """Of the proposal to the present mixture; then the proposal's `log2_total`."""
+    mixture = chain.mixture
+    prepare_added(mixture)
+    log2_total = evaluate_proposal(chain.data, mixture, chain.rows)
+    log_renormalized = chain.data.n * math.log(total_weight / mixture.total_weight)
+    return (log2_total - mixture.log2_total) * LN2 - log_renormalized, log2_total
+
+
+@inline
 def _screened_part(log_ratio: float, change_of_k: int) -> float:
     """What a first test takes of a log ratio. It changes sign under the reverse jump."""
     if change_of_k == 0:
@@ -125,10 +135,7 @@ def judge(chain: Chain, log_proposal_ratio: float) -> bool:
     allowance = min(first_part, 0.0) - math.log(uniform(chain.random))
     if not (allowance > 0 and math.isfinite(log_before_data)):
         return False
-    prepare_added(mixture)
-    log2_total = evaluate_proposal(chain.data, mixture, chain.rows)
-    log_renormalized = chain.data.n * math.log(total_weight / mixture.total_weight)
-    log_likelihood = (log2_total - mixture.log2_total) * LN2 - log_renormalized
+    log_likelihood, log2_total = log_likelihood_ratio(chain, total_weight)
     if not allowance + log_likelihood + (log_before_data - first_part) > 0:
         return False
     commit(mixture, chain.rows, total_weight)

@@ -140,25 +140,32 @@ def adopt(mixture: Mixture, atlas: Atlas) -> None:
 
 
 @routine
-def leap(chain: Chain, atlas: Atlas) -> None:
-    mixture, proposed, random = chain.mixture, atlas.proposed, chain.random
-    level, mode, is_covered = uniform(random), 0, False
+def propose(chain: Chain, atlas: Atlas) -> float:
+    """Fill `atlas.proposed` and `chain.rows`. Returns log(posterior / proposal density)."""
+    level, mode = uniform(chain.random), 0
     for each in range(len(atlas.k)):
-        is_covered |= atlas.k[each] == mixture.k
         mode, level = each if level >= 0 else mode, level - atlas.chance[each]
+    if not draw_near(chain, atlas, mode):
+        return -math.inf
+    proposed = atlas.proposed
+    log_density = _log_proposal_density(chain, atlas, proposed.k, mode)
+    if math.isnan(log_density):
+        return -math.inf
+    evaluate(chain.data, proposed, chain.rows)
+    return _log_target(chain, proposed, atlas.point, math.log(proposed.total_weight)) - log_density
+
+
+@routine
+def leap(chain: Chain, atlas: Atlas) -> None:
+    mixture, is_covered = chain.mixture, False
+    for k in atlas.k:
+        is_covered |= k == mixture.k
     if not is_covered:  # there could be no leap back
         return
-    log_total = normal(random) / math.sqrt(total_precision(chain, mixture.k))
+    log_total = normal(chain.random) / math.sqrt(total_precision(chain, mixture.k))
     write_point(chain.prior, mixture, atlas.point, log_total)
-    log_target_here = _log_target(chain, mixture, atlas.point, log_total)
-    log_backward = _log_proposal_density(chain, atlas, mixture.k, -len(atlas.k))
-    if not draw_near(chain, atlas, mode):
-        return
-    log_forward = _log_proposal_density(chain, atlas, proposed.k, mode)
-    if math.isnan(log_forward):
-        return
-    evaluate(chain.data, proposed, chain.rows)
-    log_target_there = _log_target(chain, proposed, atlas.point, math.log(proposed.total_weight))
-    if math.log(uniform(random)) < log_target_there - log_target_here + log_backward - log_forward:
+    log_weight_here = _log_target(chain, mixture, atlas.point, log_total)
+    log_weight_here -= _log_proposal_density(chain, atlas, mixture.k, -len(atlas.k))
+    if math.log(uniform(chain.random)) < propose(chain, atlas) - log_weight_here:
         adopt(mixture, atlas)
     evaluate(chain.data, mixture, chain.rows)

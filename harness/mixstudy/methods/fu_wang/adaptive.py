@@ -6,11 +6,13 @@ side and never exchange a point, so their disagreement measures the error.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import logsumexp, softmax
 
 from mixstudy.methods.fu_wang.cloud import Cloud, systematic
+from mixstudy.methods.fu_wang.spike import bear, draw_at_modes, find_spike
 from mixstudy.methods.job import Job
 from mixstudy.methods.modes.proposals import atlas_of, sites_of
 from mixstudy.methods.modes.search import search_modes
@@ -29,57 +31,40 @@ CLOUDS = 16
 _DESCENDANTS = 16  # of each resampled point
 _FEWEST_KEPT = 8192
 _GROWTH = 1.15  # of the number of observations, from stage to stage
-# A narrow component takes over the posterior within few stages, unless they are closer than that.
-_CAREFUL_GROWTH, _NARROW = 1.05, 1e-3  # of the sample's variance
-_PERIOD, _CAREFUL_PERIOD = 32, 4  # sweeps between two rounds of exploring
+_PERIOD = 32  # sweeps between two rounds of exploring
+_NEGLIGIBLE = 1e-4
+
+Stage = tuple[Data, Data]  # the observations met so far, and those that come next
+Weighed = tuple[MixtureTable, Floats]  # with log weights, as (cloud, point)
+
+
+class _Population(NamedTuple):
+    """Within each cloud, points have equal weights."""
+
+    table: MixtureTable
+    deviance: Floats
+    log_evidence: Floats  # of each cloud
 
 
 class Tempering:
-    """For each stage, the observations met so far and those that come next."""
-
     def __init__(self, job: Job, draws: int, known_k: int | None) -> None:
-        self.job, self.kept, n = job, max(_FEWEST_KEPT, 2 * draws), job.data.n
+        self.job, self.kept = job, max(_FEWEST_KEPT, 2 * draws)
         self.search = search_modes(job, known_k)
-        self.sites = sites_of(self.search)
-        log_variances = self.sites.center[: self.sites.count, 2].tolist()
-        is_careful = bool(log_variances) and math.exp(min(log_variances)) < _NARROW * float(
-            job.observations.values.var() / job.units.scale**2
-        )
-        growth, self.period = (
-            (_CAREFUL_GROWTH, _CAREFUL_PERIOD) if is_careful else (_GROWTH, _PERIOD)
-        )
-        sizes = [0]
+        self.sites, self.spike = sites_of(self.search), find_spike(job, self.search)
+        sizes, n = [0], job.data.n
         while sizes[-1] < n:
-            sizes.append(min(math.floor(sizes[-1] * growth) + 1, n))
-        self.stages = [
+            sizes.append(min(math.floor(sizes[-1] * _GROWTH) + 1, n))
+        self._stages = [
             (job.subsample(0, size), job.subsample(size, following))
             for size, following in zip(sizes, [*sizes[1:], n], strict=True)
         ]
+        self._last: _Population | None = None
 
     def cloud(self, k: int, points: int) -> Cloud:
-        job, prior = self.job, self.job.standard_prior(k)
         ancestors = math.ceil(points / CLOUDS / _DESCENDANTS)
-        size = CLOUDS * ancestors * _DESCENDANTS
-        table = MixtureTable(np.full(size, k), *(np.ones((k, size)) for _ in range(3)))
-        chain, log_evidence = new_chain(job.data, prior, job.rng), np.zeros(CLOUDS)
-        chain, atlas = chain._replace(sites=self.sites), atlas_of(self.search, self.period, k)
-        gain, deviance = np.zeros((CLOUDS, size // CLOUDS)), np.empty(size)
-        for met, following in self.stages:
-            parents = table.take(_resample(gain, ancestors, job.rng))
-            chain = chain._replace(data=met, rows=new_rows(met, k))
-            _spread(
-                chain,
-                atlas,
-                parents,
-                table,
-                deviance,
-                following,
-                new_rows(following, k),
-                gain.ravel(),
-            )
-            log_evidence += logsumexp(gain, axis=1) - math.log(gain.shape[1])
-
-        log_posterior = log_priors(job.data, table, prior) - deviance / 2
+        table, deviance, log_evidence = self._population(k, ancestors)
+        size, prior = len(deviance), self.job.standard_prior(k)
+        log_posterior = log_priors(self.job.data, table, prior) - deviance / 2
         best = table.take(np.array([log_posterior.argmax(), deviance.argmin()]))
         relative_variance = float(np.var(softmax(log_evidence) * CLOUDS, ddof=1) / CLOUDS)
         # Neighbours in a short chain are much alike, so only some are kept for resampling.
@@ -89,6 +74,64 @@ class Tempering:
         errors = relative_variance, float(log_evidence.std(ddof=1))
         redraw, batches = table.take(kept).take, (kept * CLOUDS // size).take
         return Cloud(k, log_weight, deviance[kept], *errors, best, redraw, batches)
+
+    def _population(self, k: int, ancestors: int) -> _Population:
+        if not self.spike:
+            return self._tempered(k, ancestors)
+        parts, has_plain = [], True
+        if k > self.spike.k:
+            is_next = self._last and len(self._last.table.weight) == k - 1
+            fewer = self._last if self._last and is_next else self._population(k - 1, ancestors)
+            table, log_weight = bear(self.job, fewer.table, self.sites)
+            parts.append(self._part(table, log_weight, fewer.log_evidence, has_spike=True))
+            has_plain = self.spike.is_in(fewer.table).mean() < 1 - _NEGLIGIBLE
+        elif len((atlas := atlas_of(self.search, 0, k)).k):
+            drawn = draw_at_modes(self.job, atlas, CLOUDS * ancestors * _DESCENDANTS)
+            parts.append(self._part(*drawn, np.zeros(CLOUDS), has_spike=True))
+        if has_plain:
+            table, deviance, log_evidence = self._tempered(k, ancestors)
+            parts.append(self._part(table, np.zeros_like(deviance), log_evidence, has_spike=False))
+        self._last = self._advance(*_side_by_side(parts), ancestors, self._stages[-1:])
+        return self._last
+
+    def _part(
+        self, table: MixtureTable, log_weight: Floats, log_evidence: Floats, has_spike: bool
+    ) -> Weighed:
+        assert self.spike
+        is_counted = (self.spike.is_in(table) == has_spike) & np.isfinite(log_weight)
+        log_weight = log_weight.reshape(CLOUDS, -1) + log_evidence[:, None]
+        return table, np.where(is_counted.reshape(CLOUDS, -1), log_weight, -1e300)
+
+    def _tempered(self, k: int, ancestors: int) -> _Population:
+        size = CLOUDS * ancestors * _DESCENDANTS
+        table = MixtureTable(np.full(size, k), *(np.ones((k, size)) for _ in range(3)))
+        return self._advance(table, np.zeros((CLOUDS, size // CLOUDS)), ancestors, self._stages)
+
+    def _advance(
+        self, table: MixtureTable, gain: Floats, ancestors: int, stages: list[Stage]
+    ) -> _Population:
+        """From points with these log weights, as (cloud, point), through the stages."""
+        job, k, size = self.job, len(table.weight), CLOUDS * ancestors * _DESCENDANTS
+        chain = new_chain(job.data, job.standard_prior(k), job.rng)._replace(sites=self.sites)
+        atlas, log_evidence = atlas_of(self.search, _PERIOD, k), np.zeros(CLOUDS)
+        points, deviance = MixtureTable.empty(size, k), np.empty(size)
+        for met, following in stages:
+            log_evidence += logsumexp(gain, axis=1) - math.log(gain.shape[1])
+            parents = table.take(_resample(gain, ancestors, job.rng))
+            chain = chain._replace(data=met, rows=new_rows(met, k))
+            table, gain, rows = points, np.empty((CLOUDS, size // CLOUDS)), new_rows(following, k)
+            _spread(chain, atlas, parents, table, deviance, following, rows, gain.ravel())
+        return _Population(table, deviance, log_evidence)
+
+
+def _side_by_side(parts: list[Weighed]) -> Weighed:
+    """Each cloud takes its share of every part, and the sum of their mean weights."""
+    ends = np.cumsum([len(table.k) for table, _ in parts])
+    rows = np.hstack(
+        [each.reshape(CLOUDS, -1) for each in np.split(np.arange(ends[-1]), ends[:-1])]
+    )
+    log_weights = np.hstack([own + math.log(ends[-1] / own.size) for _, own in parts])
+    return MixtureTable.joined([table for table, _ in parts]).take(rows.ravel()), log_weights
 
 
 def _resample(log_weights: Floats, count: int, rng: np.random.Generator) -> Ints:

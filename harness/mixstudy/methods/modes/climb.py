@@ -188,6 +188,7 @@ def measure_curvature(
             survey(chain, point, k, work)
             _add(hessian[at], -sign / (2 * nudge), work.gradient, size)
         point[at] = middle
+    survey(chain, point, k, work)
     factor = 1.0
     while not _cholesky(hessian, ridge, factor, root):
         factor *= 4

@@ -7,70 +7,70 @@ import numpy as np
 from mixstudy.methods.modes.cells import Cells
 from mixstudy.methods.modes.climb import Climber, climb, measure_curvature
 from mixstudy.methods.modes.windows import LAST, score_windows, take_window
+from mixstudy.model.data import COUNT
+from mixstudy.model.likelihood import sum_rows
 from mixstudy.model.mixture import Component
 from mixstudy.moves.birth_death import proposed_weight
 from mixstudy.moves.chain import Chain
 from mixstudy.moves.coordinates import place, read_point, write_point
 from mixstudy.moves.jump import add, begin, commit, prepare_added, remove
 from mixstudy.moves.split_map import Shape, merge, split
-from mixstudy.numerics.arrays import Floats
+from mixstudy.numerics.arrays import Floats, Singles
+from mixstudy.numerics.functions import LN2, log2
 from mixstudy.numerics.jit import inline, kernel, routine
+from mixstudy.numerics.lanes import load, sqrt, store
 
-_HALVES = Shape(0.5, 1.5, 0.0)
+_WINDOWS = 5
+# Side by side; a narrow shoulder on either side; and one inside the other.
+SPLITS = (Shape(0.5, 1.5, 0.0), Shape(0.25, 1.4, 0.5), Shape(0.75, 1.4, -0.5), Shape(0.5, 0.1, 1.2))
 
 
 @routine
-def _alter(chain: Chain, option: int, is_up: bool, window: Component) -> None:
-    """Up: split a component, or add one at a window. Down: drop one, or merge two neighbours."""
+def _alter(chain: Chain, option: int, splits: int, window: Component) -> None:
+    """Split a component, or add one at a window. With no splits, drop one or merge two."""
     mixture, common = chain.mixture, chain.prior.common_variance
+    kind, j = divmod(option, mixture.k)
     begin(mixture)
-    if is_up and option < mixture.k:
-        for half in split(remove(mixture, option), _HALVES, common):
+    if kind < splits:
+        for half in split(remove(mixture, j), SPLITS[kind], common):
             add(mixture, half)
-    elif is_up:
+    elif splits:
         add(mixture, window)
-    elif option < mixture.k:
-        remove(mixture, option)
+    elif kind == 0:
+        remove(mixture, j)
     else:
-        first = option - mixture.k
-        add(mixture, merge(remove(mixture, first), remove(mixture, first + 1), common)[0])
+        add(mixture, merge(remove(mixture, j), remove(mixture, j + 1), common)[0])
     prepare_added(mixture)
     commit(mixture, chain.rows, proposed_weight(mixture))
 
 
-@routine
+@kernel
 def _find_starts(
-    chain: Chain, cells: Cells, center: Floats, k: int, is_up: bool, work: Floats, starts: Floats
+    chain: Chain, cells: Cells, center: Floats, k: int, splits: int, work: Floats, starts: Floats
 ) -> int:
     read_point(chain.prior, chain.mixture, center, k)
-    if is_up:
+    if splits:
         score_windows(chain, cells, work)
     window = Component(0.0, 0.0, 1.0)
     for option in range(len(starts)):
         read_point(chain.prior, chain.mixture, center, k)
-        if is_up and option >= k:
+        if splits and option >= splits * k:
             window = take_window(chain, cells, work)
             if window.weight == 0:
                 return option
-        _alter(chain, option, is_up, window)
+        _alter(chain, option, splits, window)
         write_point(chain.prior, chain.mixture, starts[option], 0.0)
     return len(starts)
 
 
-@kernel
-def _starts(
-    chain: Chain, cells: Cells, center: Floats, k: int, is_up: bool, work: Floats, starts: Floats
-) -> int:
-    return _find_starts(chain, cells, center, k, is_up, work, starts)
-
-
-def starts_beside(chain: Chain, cells: Cells, center: Floats, k: int, windows: int) -> Floats:
-    """Points with k + 1 components or, given no `windows` to try, with k - 1."""
-    is_up = windows > 0
+def starts_beside(chain: Chain, cells: Cells, center: Floats, k: int, splits: int) -> Floats:
+    """Points with k + 1 components, trying so many of SPLITS; or, given none, with k - 1."""
     each = 2 if chain.prior.common_variance else 3
-    shape = (k + windows, len(center) + each) if is_up else (2 * k - 1, len(center) - each)
+    shape = (
+        (splits * k + _WINDOWS, len(center) + each) if splits else (2 * k - 1, len(center) - each)
+    )
     starts, work = np.zeros(shape), np.zeros((LAST + 1, len(cells.lower) + 1))
-    return starts[: _starts(chain, cells, center, k, is_up, work, starts)]
+    return starts[: _find_starts(chain, cells, center, k, splits, work, starts)]
 
 
 @inline
@@ -84,22 +84,15 @@ def _sort_by_means(chain: Chain, point: Floats, k: int) -> None:
                 point[a], point[b] = point[b], point[a]
 
 
-@routine
-def _climb_each(
-    chain: Chain, points: Floats, k: int, best: float, depth: float, work: Climber, heights: Floats
-) -> None:
-    for start in range(len(points)):
-        heights[start] = climb(chain, points[start], k, best - depth, work)
-        best = max(best, heights[start]) if math.isfinite(heights[start]) else best
-        _sort_by_means(chain, points[start], k)
-
-
 @kernel
 def climb_all(
     chain: Chain, points: Floats, k: int, best: float, depth: float, work: Climber, heights: Floats
 ) -> None:
     """Climb from each point, giving up those that would end `depth` below the best."""
-    _climb_each(chain, points, k, best, depth, work, heights)
+    for start in range(len(points)):
+        heights[start] = climb(chain, points[start], k, best - depth, work)
+        best = max(best, heights[start]) if math.isfinite(heights[start]) else best
+        _sort_by_means(chain, points[start], k)
 
 
 @routine
@@ -117,12 +110,22 @@ def _marginal_spreads(root: Floats, column: Floats, spread: Floats) -> None:
 
 @kernel
 def laplace(
-    chain: Chain, point: Floats, k: int, work: Climber, matrices: Floats, spread: Floats
+    chain: Chain,
+    point: Floats,
+    k: int,
+    work: Climber,
+    matrices: Floats,
+    spread: Floats,
+    profile: Singles,
 ) -> float:
-    """The log volume of a mode, or NaN. Fills `spread`, and the second matrix with its root."""
+    """The log volume of a mode, or NaN. Fills the second matrix, `spread` and `profile`."""
     root = matrices[1]
     if not measure_curvature(chain, point, k, work, matrices[0], root):
         return math.nan
+    rows = chain.rows
+    for block in range(rows.shape[1]):
+        level = load(rows, (len(rows) - 1, block)) + log2(sum_rows(rows, block, k))
+        store(profile, block, level * LN2 * sqrt(load(chain.data.fields, (COUNT, block))))
     _marginal_spreads(root, work.direction, spread)
     log_volume = len(root) / 2 * math.log(2 * math.pi)
     for at in range(len(root)):

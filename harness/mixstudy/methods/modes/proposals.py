@@ -27,7 +27,7 @@ def new_atlas(modes: list[Mode], log_shares: list[float], n: int, period: int) -
         )
         log_constant[at] = math.lgamma((FREEDOM + own) / 2) - math.lgamma(FREEDOM / 2)
         log_constant[at] -= own / 2 * math.log(FREEDOM / 2) + mode.log_volume
-    chance = np.array([math.exp((each - log_shares[0]) / 2) for each in log_shares[:MOST_MODES]])
+    chance = np.array([math.exp((each - log_shares[0]) / 3) for each in log_shares[:MOST_MODES]])
     k = np.array([mode.k for mode in modes], np.int64)
     room = Mixture.zeros(), np.zeros(size), np.zeros(size), np.zeros((2, CAPACITY), np.int64)
     return Atlas(
@@ -37,7 +37,9 @@ def new_atlas(modes: list[Mode], log_shares: list[float], n: int, period: int) -
 
 def atlas_of(search: Search, period: int, k: int | None = None) -> Atlas:
     modes = search.ranked(k)
-    return new_atlas(modes, [search.log_share(mode) for mode in modes], search.n, period)
+    return new_atlas(
+        modes, [m.log_mass if k else search.log_share(m) for m in modes], search.n, period
+    )
 
 
 def no_atlas() -> Atlas:

@@ -9,17 +9,17 @@ import numpy as np
 from mixstudy.methods.job import Job
 from mixstudy.methods.modes.cells import compress
 from mixstudy.methods.modes.climb import Climber
-from mixstudy.methods.modes.neighbours import climb_all, laplace, starts_beside
+from mixstudy.methods.modes.neighbours import SPLITS, climb_all, laplace, starts_beside
 from mixstudy.model.standard_prior import StandardPrior
 from mixstudy.moves.chain import new_chain
-from mixstudy.numerics.arrays import Floats
+from mixstudy.numerics.arrays import Floats, Singles
 
 LARGEST_K = 32
 # A mode this far below the best, in log mass, is still followed. Laplace's approximation can be
 # several units out, and the way to a better mode may lead through a worse one.
 DEPTH = 15.0
 _MOST_STEPS = 120
-_WINDOWS = 5
+_ALIKE = 20.0  # the squared distance of two profiles
 _SAME = 0.5  # in log height, and in standard deviations
 _COLLAPSED = math.log(1e-20)  # a variance, as on tied values that are taken as exact
 
@@ -30,13 +30,26 @@ class Mode:
     center: Floats  # with the components in the order of their means
     height: float
     log_volume: float
-    root: Floats
-    spread: Floats
+    root: Floats  # the lower Cholesky factor of its precision
+    spread: Floats  # each coordinate's standard deviation
+    profile: Singles  # the log density of each cell, times the root of the cell's count
     left_for: set[int] = field(default_factory=set)  # the k at which its neighbours are known
 
     @property
     def log_mass(self) -> float:
         return self.height + self.log_volume
+
+
+def _varied(modes: list[Mode]) -> list[Mode]:
+    """Keep the order, but put last those modes whose density an earlier one nearly has.
+
+    Surplus components give one density many modes, which would crowd out all the others.
+    """
+    leaders: list[Mode] = []
+    for mode in modes:
+        if all(np.square(mode.profile - each.profile).sum() > _ALIKE for each in leaders):
+            leaders.append(mode)
+    return leaders + [mode for mode in modes if mode not in leaders]
 
 
 class Search:
@@ -45,12 +58,14 @@ class Search:
     def __init__(self, job: Job, prior: StandardPrior) -> None:
         self.prior, self.n = prior, job.data.n
         self.levels: defaultdict[int, list[Mode]] = defaultdict(list)
+        self._beams: dict[int, list[Mode]] = {}
         self._cells, data = compress(job)
         self._chain = new_chain(data, prior, np.random.default_rng(0))
         self._top = min(int(prior.k_max) + 1, LARGEST_K)
         self._work = Climber.of_size(3 * self._top)
         # Chains on a small sample cross between modes unaided, and its search must be cheap.
         self._width = int(np.clip(round(math.sqrt(self.n) / 10), 1, 6))
+        self._splits = 1 if prior.common_variance else min(2 * self._width - 1, len(SPLITS))
 
     def begin(self, values: Floats) -> None:
         """At one component. A prior far from the data makes a second mode, of wide ones there."""
@@ -67,8 +82,9 @@ class Search:
     def ranked(self, k: int | None = None) -> list[Mode]:
         """The modes worth following: with this k, or with any that the prior allows."""
         modes = self.levels[k] if k else [m for level in self.levels.values() for m in level]
-        modes = sorted(modes, key=self.log_share, reverse=True)
-        return [mode for mode in modes if self.log_share(mode) > self.log_share(modes[0]) - DEPTH]
+        weigh = (lambda mode: mode.log_mass) if k else self.log_share
+        modes = sorted(modes, key=weigh, reverse=True)
+        return _varied([mode for mode in modes if weigh(mode) > weigh(modes[0]) - DEPTH])
 
     def climb_from(self, starts: Floats, k: int) -> None:
         level, heights = self.levels[k], np.empty(len(starts))
@@ -86,10 +102,13 @@ class Search:
             if is_known or center[2 * k :].min() < _COLLAPSED:
                 continue
             matrices, spread = np.zeros((2, len(center), len(center))), np.empty(len(center))
-            log_volume = laplace(self._chain, center, k, self._work, matrices, spread)
+            profile = np.empty(self._chain.rows[0].size, np.float32)
+            log_volume = laplace(self._chain, center, k, self._work, matrices, spread, profile)
             if math.isfinite(log_volume):
-                level.append(Mode(k, center, height, log_volume, matrices[1], spread))
+                level.append(Mode(k, center, height, log_volume, matrices[1], spread, profile))
         level.sort(key=lambda mode: -mode.log_mass)
+        near = [mode for mode in level if mode.log_mass > level[0].log_mass - 2 * DEPTH]
+        self._beams[k] = _varied(near) if self._width > 1 else near
 
     def follow(self) -> None:
         for _ in range(_MOST_STEPS):
@@ -97,10 +116,8 @@ class Search:
                 return
             mode, k = step
             mode.left_for.add(k)
-            windows = _WINDOWS if k > mode.k else 0
-            self.climb_from(
-                starts_beside(self._chain, self._cells, mode.center, mode.k, windows), k
-            )
+            splits = self._splits if k > mode.k else 0
+            self.climb_from(starts_beside(self._chain, self._cells, mode.center, mode.k, splits), k)
 
     def _climb_from_alike(self, mean: float, variance: float, k: int) -> None:
         variances = [math.log(variance)] * (1 if self.prior.common_variance else k)
@@ -115,14 +132,13 @@ class Search:
         wanted = {k for k in shares if shares[k] > shares[best] - 3 or k == best}
         for rank in range(self._width):
             for k in sorted(shares):
-                level = self.levels[k]
-                if rank >= len(level) or level[rank].log_mass < level[0].log_mass - DEPTH:
+                if rank >= len(beam := self._beams[k]):
                     continue
                 is_rising = k < best or shares[k] > shares.get(k - 1, math.inf)
                 for to in (k + 1, k - 1):
                     is_useful = bool({k, to} & wanted) or (rank == 0 and to > k and is_rising)
-                    if is_useful and 1 <= to <= self._top and to not in level[rank].left_for:
-                        return level[rank], to
+                    if is_useful and 1 <= to <= self._top and to not in beam[rank].left_for:
+                        return beam[rank], to
         return None
 
 
