@@ -169,6 +169,33 @@ def _gap(first, second, n):
     return n * np.mean((first - second) ** 2, axis=-1)
 
 
+def with_the_fits_own(fit, case, modes):
+    """The oracle can miss a mode too. The fit's best draw is weighed beside its modes."""
+    best = fit.mode()
+    parts = [best[f"component_{name}"].values for name in ("weight", "mean", "variance")]
+    mixture = _converged(case.y, np.c_[parts[0], parts[1], np.sqrt(parts[2])], 1.0)
+    y = np.sort(case.y)[:: -(-len(case.y) // _SCREENING_N)]
+    gaps = [_gap(log_density(y, *mixture.T), log_density(y, *m.T), len(case.y)) for _, m in modes]
+    if min(gaps, default=np.inf) < 3:
+        return modes
+    mixtures = [*(m for _, m in modes), mixture]
+    with suppress(np.linalg.LinAlgError), np.errstate(all="ignore"):
+        masses = [mode_mass(case.y, *m.T, points=60)[0] for m in mixtures]
+        return list(zip(softmax(masses), mixtures, strict=True))
+    return modes
+
+
+def missed_share(fit, case, modes):
+    """The mass of the heaviest mode that has under a fifth of its share of the draws."""
+
+    def heaviest(modes):
+        shares = np.array([share for share, _ in modes])
+        return (shares * (visited_shares(fit, case, modes) < shares / 5)).max()
+
+    missed = heaviest(modes)
+    return missed if missed < 0.1 else heaviest(with_the_fits_own(fit, case, modes))
+
+
 def visited_shares(fit, case, modes):
     """The share of the draws that is nearest each mode, and not far below it in likelihood."""
     y = np.sort(case.y)[:: -(-len(case.y) // _SCREENING_N)]

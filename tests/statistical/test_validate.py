@@ -23,7 +23,7 @@ from mixstudy.validation import suite
 def test_the_quick_form_passes_and_draws_its_plots(tmp_path):
     result = CliRunner().invoke(app, ["validate", "--quick", "--out", str(tmp_path)])
     assert result.exit_code == 0, result.output
-    assert "84 of 84 checks passed" in result.output
+    assert "114 of 114 checks passed" in result.output
     assert (tmp_path / "ranks.png").stat().st_size > 10_000
 
 
@@ -81,27 +81,39 @@ def test_a_failure_makes_the_command_exit_non_zero(monkeypatch, tmp_path):
     assert "FAILED" in result.output
 
 
-WRONG_JACOBIANS = {
-    "moves/split_map.py": ("weight / total_weight * math.sqrt(variance)", "math.sqrt(variance)"),
+PLANTED = {
+    "rjmcmc, split/merge only": (
+        "moves/split_map.py",
+        "weight / total_weight * math.sqrt(variance)",
+        "math.sqrt(variance)",
+    ),
     # As first printed by Richardson and Green, and corrected by them in 1998.
-    "moves/birth_death.py": ("(k - 1) * math.log1p(-share)", "k * math.log1p(-share)"),
+    "rjmcmc, birth/death only": (
+        "moves/birth_death.py",
+        "(k - 1) * math.log1p(-share)",
+        "k * math.log1p(-share)",
+    ),
+    "leap": ("moves/leap.py", "if mode == source and not is_in_order:", "if mode == source - 99:"),
+    "birth at a site": ("moves/newborn.py", "sites.count * odds * variance", "sites.count * odds"),
+    "exchange": ("moves/explore.py", "(chain.random, 3)", "(chain.random, 6)"),
 }
-EACH_PAIR_ALONE = """
-import numpy as np
-from mixstudy.validation.agreement import prior_recovery
+FIRST_CHECKS = """
+import sys
+from mixstudy.validation.suite import validate
 
-for name in ("rjmcmc, split/merge only", "rjmcmc, birth/death only"):
-    print(*(verdict.passed for verdict in prior_recovery(name, np.random.default_rng(1), 1)))
+print(*(next(validate(1, 1, [name])).passed for name in sys.argv[1:]))
 """
 
 
-def test_wrong_jacobians_are_caught(tmp_path):
+@pytest.mark.parametrize("names", [list(PLANTED)[:2], list(PLANTED)[2:]], ids=["jumps", "modes"])
+def test_an_error_planted_in_each_move_is_caught(tmp_path, names):
+    """No check here uses the code in which another's error lies."""
     copy = shutil.copytree(Path(mixstudy.__file__).parent, tmp_path / "mixstudy")
-    for file, (right, wrong) in WRONG_JACOBIANS.items():
+    for file, right, wrong in map(PLANTED.get, names):
         source = (copy / file).read_text()
         assert source.count(right) == 1
         (copy / file).write_text(source.replace(right, wrong))
     environment = os.environ | {"MIXSTUDY_CACHE_DIR": str(tmp_path / "cache")}
-    command = [sys.executable, "-c", EACH_PAIR_ALONE]
+    command = [sys.executable, "-c", FIRST_CHECKS, *names]
     printed = subprocess.check_output(command, cwd=tmp_path, env=environment, text=True)
-    assert printed.split() == ["False"] * 4
+    assert printed.split() == ["False"] * len(names)

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-_ROW = "{:<26}{:<13}{:<34}{:>10}{:>10}  {}"
+_ROW = "{:<28}{:<13}{:<34}{:>10}{:>10}  {}"
 
 
 def validate(

@@ -69,7 +69,9 @@ def fit_observations(
         posterior = posterior.longer()
     if posterior.draws is not None:
         if isinstance(method, Settings) and method.is_audited:
-            fit.problems += tuple(missed_modes(job, fit.sampled.table, known_k))
+            fit.problems += tuple(
+                missed_modes(job, fit.sampled.table, fit.sampled.deviance, known_k)
+            )
         fit.problems += tuple(degeneracies(fit.sampled, fit.values))
     if truth is not None:
         fit.values |= truth_values(truth)

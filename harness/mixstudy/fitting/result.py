@@ -9,6 +9,7 @@ import xarray as xr
 from numpy.typing import ArrayLike
 
 from mixstudy.errors import InputError
+from mixstudy.fitting.groups import find_groups
 from mixstudy.methods.job import Job
 from mixstudy.methods.posterior import Posterior
 from mixstudy.metrics.labels import PARAMETERS, best_allocation, relabel
@@ -188,6 +189,10 @@ class Fit:
         It is over draws with the modal number of filled components, and leaves out empty ones.
         """
         return self._partition.copy()
+
+    def groups(self, count: int | None = None) -> xr.Dataset:
+        """Shares and cut-offs of the groups that the predictive density's troughs part."""
+        return find_groups(self, count)
 
     def _is_near(self, points: Floats, ranges: float) -> Bools:
         return np.abs(points - self.job.units.center) < ranges * self.job.units.scale

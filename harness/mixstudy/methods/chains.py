@@ -30,7 +30,7 @@ _USUAL_DRAWS, _MOST_DRAWS = 40_000, 200_000
 _PILOT_SWEEPS, _FEWEST_PILOT_DRAWS = 500, 50
 _DRAWS_A_MEMORY, _LARGEST_THIN, _VALUES_A_DRAW = 2.0, 10, 1000
 # Chains explore after this many values, within bounds on the sweeps; more often once they double.
-_VALUES_A_ROUND, _SHORTEST_PERIOD, _LONGEST_PERIOD = 16_000, 4, 128
+_VALUES_A_ROUND, _SHORTEST_PERIOD, _LONGEST_PERIOD = 32_000, 4, 256
 _SETTLING_SWEEPS = 24  # with a round of exploring in each
 # A kernel returns to Python, to show progress and notice Ctrl-C, after about this many values.
 _VALUES_A_CALL = 20_000_000
@@ -175,7 +175,7 @@ class _Run:
     def _double(self) -> Posterior:
         """Run as long again. Past the usual number of draws, keep every other one."""
         self.doublings += 1
-        self.atlas = self.atlas._replace(period=math.ceil(self.atlas.period / 4))
+        self.atlas = self.atlas._replace(period=math.ceil(self.atlas.period / 8))
         old, chains = self.trace, len(self.chains)
         self.sweeps_planned = self.sweeps_done + len(old.filled) * self.thin
         step = 1 if 2 * len(old.filled) <= _USUAL_DRAWS else 2

@@ -23,17 +23,18 @@ _SHORTEST_PERIOD, _LONGEST_PERIOD = 4, 32
 @kernel
 def _advance(period: int, chain: Chain, stretch: Stretch) -> None:
     history, mixture = chain.history, chain.mixture
-    for draw in range(stretch.first, stretch.stop):
-        for _ in range(stretch.thin):
+    trace, first, stop, thin, atlas = stretch
+    for draw in range(first, stop):
+        for _ in range(thin):
             history.sweeps += 1
             if history.sweeps == period:
                 history.sweeps = 0
                 regroup(chain)
-            explore_if_due(chain, stretch.atlas)
+            explore_if_due(chain, atlas)
             nudge_if_coarsened(chain)
             gibbs_sweep(chain)
             history.swaps += sort_order(history.order, mixture.mean, mixture.k)
-        record(chain, stretch.trace, draw)
+        record(chain, trace, draw)
 
 
 def sample(job: Job, settings: GibbsSettings) -> Posterior:

@@ -18,28 +18,30 @@ from mixstudy.numerics.jit import kernel
 
 @kernel
 def _advance(splits: int, births: int, chain: Chain, stretch: Stretch) -> None:
-    for draw in range(stretch.first, stretch.stop):
-        for _ in range(stretch.thin):
+    trace, first, stop, thin, atlas = stretch
+    for draw in range(first, stop):
+        for _ in range(thin):
             for _ in range(splits):
                 split_or_merge(chain)
             for _ in range(births):
                 birth_or_death(chain)
-            explore_if_due(chain, stretch.atlas)
+            explore_if_due(chain, atlas)
             nudge_if_coarsened(chain)
             gibbs_sweep(chain)
-        record(chain, stretch.trace, draw)
+        record(chain, trace, draw)
 
 
 @kernel
 def _advance_as_published(splits: int, births: int, chain: Chain, stretch: Stretch) -> None:
-    for draw in range(stretch.first, stretch.stop):
-        for _ in range(stretch.thin):
+    trace, first, stop, thin, _ = stretch
+    for draw in range(first, stop):
+        for _ in range(thin):
             for _ in range(splits):
                 richardson_green.split_or_merge(chain)
             for _ in range(births):
                 richardson_green.birth_or_death(chain)
             gibbs_sweep(chain)
-        record(chain, stretch.trace, draw)
+        record(chain, trace, draw)
 
 
 def sample(job: Job, settings: RjmcmcSettings) -> Posterior:

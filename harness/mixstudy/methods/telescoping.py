@@ -47,16 +47,17 @@ def _update_k(chain: Chain, cumulative: Floats) -> None:
 
 @kernel
 def _advance(cumulative: Floats, chain: Chain, stretch: Stretch) -> None:
-    for draw in range(stretch.first, stretch.stop):
-        for _ in range(stretch.thin):
-            explore_if_due(chain, stretch.atlas)
+    trace, first, stop, thin, atlas = stretch
+    for draw in range(first, stop):
+        for _ in range(thin):
+            explore_if_due(chain, atlas)
             nudge_if_coarsened(chain)
             allocate(chain.data, chain.mixture, chain.rows, chain.allocation, chain.random)
             _move_filled_first(chain)
             _update_k(chain, cumulative)
             update_parameters(chain.prior, chain.mixture, chain.allocation, chain.random)
             evaluate(chain.data, chain.mixture, chain.rows)
-        record(chain, stretch.trace, draw)
+        record(chain, trace, draw)
 
 
 def sample(job: Job, settings: TelescopingSettings) -> Posterior:

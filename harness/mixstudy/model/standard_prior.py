@@ -57,9 +57,8 @@ def standardize_prior(prior: Prior, units: Units, known_k: int | None) -> Standa
     possible = [k for k in log_k if log_k[k] > -math.inf]
     standard.k_min, standard.k_max = min(possible), max(possible)
     standard.log_set_weight[:] = -math.inf
-    for k in possible:
-        standard.log_set_weight[k] = log_k[k] + math.lgamma(k + 1)
-        standard.log_constant[k] = _log_constant(standard, k)
+    standard.log_set_weight[possible] = [log_k[k] + math.lgamma(k + 1) for k in possible]
+    standard.log_constant[possible] = _log_constants(standard, possible)
     return standard
 
 
@@ -71,17 +70,24 @@ def _check_reach(key: str, ratio: float) -> None:
         )
 
 
-def _log_constant(prior: StandardPrior, k: int) -> float:
-    weights = math.lgamma(k * prior.concentration) - k * math.lgamma(prior.concentration)
-    means = k / 2 * math.log(prior.mean_precision / (2 * math.pi))
-    count = 1 if prior.common_variance else k
-    shape = count * prior.precision_shape
-    if prior.random_rate:
-        rate = prior.rate_shape * math.log(prior.rate_rate) - math.lgamma(prior.rate_shape)
-        rate += math.lgamma(prior.rate_shape + shape)
-    else:
-        rate = shape * math.log(prior.precision_rate)
-    return weights + means + rate - count * prior.log_gamma_shape
+def _log_constants(prior: StandardPrior, ks: list[int]) -> list[float]:
+    # Read once: a record's fields are slow to reach from Python.
+    concentration, each_shape = float(prior.concentration), float(prior.precision_shape)
+    is_common, is_random = bool(prior.common_variance), bool(prior.random_rate)
+    rate_shape, log_gamma_shape = float(prior.rate_shape), float(prior.log_gamma_shape)
+    log_rate = math.log(prior.rate_rate if is_random else prior.precision_rate)
+    of_mean = math.log(prior.mean_precision / (2 * math.pi))
+
+    def constant(k: int) -> float:
+        weights = math.lgamma(k * concentration) - k * math.lgamma(concentration)
+        count = 1 if is_common else k
+        rate = count * each_shape * log_rate
+        if is_random:
+            rate = rate_shape * log_rate - math.lgamma(rate_shape)
+            rate += math.lgamma(rate_shape + count * each_shape)
+        return weights + k / 2 * of_mean + rate - count * log_gamma_shape
+
+    return [constant(k) for k in ks]
 
 
 @inline

@@ -53,7 +53,7 @@ def _log_birth_ratio(chain: Chain, born: Component, k: int) -> float:
     return log_jacobian(born.weight / total_weight, k) + log_backward - log_forward
 
 
-@routine
+@inline
 def propose_birth(chain: Chain, k: int) -> float:
     """Add a component to the k that the proposal holds. Returns the log ratio."""
     born = draw_newborn(chain, k, proposed_weight(chain.mixture))
@@ -62,7 +62,7 @@ def propose_birth(chain: Chain, k: int) -> float:
     return log_ratio
 
 
-@routine
+@inline
 def propose_death(chain: Chain) -> float:
     mixture = chain.mixture
     total = _sum_frailty(chain, mixture.total_weight, math.inf)[0]

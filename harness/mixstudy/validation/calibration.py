@@ -13,6 +13,7 @@ from scipy import stats
 
 from mixstudy.errors import InputError
 from mixstudy.methods.job import as_table
+from mixstudy.methods.settings import SAMPLERS
 from mixstudy.model.data import Units, pack
 from mixstudy.model.densities import log_likelihoods
 from mixstudy.model.observations import Observations, observe
@@ -20,46 +21,39 @@ from mixstudy.model.prior import Prior
 from mixstudy.model.table import MixtureTable
 from mixstudy.numerics.arrays import Floats
 from mixstudy.validation.checks import METHODS, Method, Verdict, sample
+from mixstudy.validation.priors import draw_from_prior
 
 BINS = 10
 _DRAWS = 49  # so that the 50 ranks fill the bins evenly
-_K_MAX, _MEAN_SD, _SHAPE, _RATE_SHAPE, _RATE_RATE = 4, 3.0, 3.0, 4.0, 2.0
+_K_MAX = 4
 _PRIOR = {
     "mean_center": 0.0,
-    "mean_sd": _MEAN_SD,
-    "precision_shape": _SHAPE,
-    "precision_rate": {"shape": _RATE_SHAPE, "rate": _RATE_RATE},
+    "mean_sd": 3.0,
+    "precision_shape": 3.0,
+    "precision_rate": {"shape": 4.0, "rate": 2.0},
 }
 _RECORDINGS: dict[str, dict[str, Any]] = {
     "exact": {"resolution": 0.0},
     "rounded": {"resolution": 2.0},
     "censored": {"resolution": 0.0, "censor_below": -2.0, "censor_above": 1.5},
 }
-# Name: sample size, largest k, and the recordings tried.
+# Sample size, largest k, and the recordings tried. A variant that only leaves out moves has one.
+_USUAL_PLAN, _SHORT_PLAN = (24, _K_MAX, list(_RECORDINGS)), (24, _K_MAX, ["exact"])
 _PLANS = {
-    "gibbs": (24, _K_MAX, _RECORDINGS),
-    "rjmcmc": (24, _K_MAX, _RECORDINGS),
-    "rjmcmc, published moves": (24, _K_MAX, _RECORDINGS),
-    "telescoping": (24, _K_MAX, _RECORDINGS),
-    "fu-wang": (12, 3, _RECORDINGS),
+    "rjmcmc, published moves": _USUAL_PLAN,
+    "fu-wang": (12, 3, list(_RECORDINGS)),
     "fu-wang, uniform": (6, 2, ["exact"]),
     "exact": (6, _K_MAX, ["exact"]),
 }
 _SIZE = {"chains": 1, "burn": 200, "sweeps": 40 * _DRAWS, "thin": 40, "draws": _DRAWS}
 
 
-def _draw_mixture(k: int, rng: np.random.Generator) -> MixtureTable:
-    rate = rng.gamma(_RATE_SHAPE, 1 / _RATE_RATE)
-    parts = rng.dirichlet(np.ones(k)), rng.normal(0, _MEAN_SD, k), rate / rng.gamma(_SHAPE, size=k)
-    return MixtureTable(np.array([k]), *(part[:, None] for part in parts))
-
-
 def _draw_case(
-    method: Method, n: int, k_max: int, recording: dict[str, Any], rng: np.random.Generator
+    method: Method, n: int, prior: Prior, recording: dict[str, Any], rng: np.random.Generator
 ) -> tuple[MixtureTable, Observations]:
     """A constant sample cannot be fitted. Leaving it out depends on the data alone, so is fair."""
     while True:
-        truth = _draw_mixture(method.get("k") or int(rng.integers(k_max)) + 1, rng)
+        truth = draw_from_prior(prior, 1, rng, method.get("k", 0)).take(np.zeros(1, np.int64))
         component = rng.choice(truth.k[0], n, p=truth.weight[:, 0])
         y = rng.normal(truth.mean[component, 0], np.sqrt(truth.variance[component, 0]))
         if step := recording["resolution"]:
@@ -100,14 +94,12 @@ def _ranks(
 
 
 def calibration(name: str, rng: np.random.Generator, effort: int) -> Iterator[Verdict]:
-    if name not in _PLANS:
-        return
-    n, k_max, recordings = _PLANS[name]
+    n, k_max, recordings = _PLANS.get(name, _USUAL_PLAN if name in SAMPLERS else _SHORT_PLAN)
     prior = Prior.model_validate(_PRIOR | {"k_max": k_max})
     simulations = (50 if "fu-wang" in name else 200) * effort
     for recording in recordings:
         cases = (
-            _draw_case(METHODS[name], n, k_max, _RECORDINGS[recording], rng)
+            _draw_case(METHODS[name], n, prior, _RECORDINGS[recording], rng)
             for _ in range(simulations)
         )
         ranks = [_ranks(name, prior, case, rng) for case in cases]

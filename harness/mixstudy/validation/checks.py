@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import stats
 
+from mixstudy.methods.convergence import BATCHES
 from mixstudy.methods.job import Job
 from mixstudy.methods.posterior import Posterior
-from mixstudy.methods.settings import parse_settings
+from mixstudy.methods.settings import SAMPLERS, parse_settings
 from mixstudy.metrics.measure import count_posteriors
 from mixstudy.metrics.sampled import Sampled
 from mixstudy.model.observations import Observations
@@ -24,16 +25,22 @@ _FEWEST_BATCHES = 16
 
 Method = dict[str, Any]
 KNOWN_K = 3
+_VARIANTS: dict[str, dict[str, Method]] = {
+    "gibbs": {"as published": {"regroup": False}},
+    "rjmcmc": {
+        "split/merge only": {"births": 0},
+        "birth/death only": {"splits": 0},
+        "published moves": {"moves": "richardson-green"},
+    },
+    "telescoping": {"as published": {"leaps": False}},
+    "fu-wang": {"uniform": {"discretization": "uniform"}},
+}
+# Every sampler of the registry, and its variants.
 METHODS: dict[str, Method] = {
-    "gibbs": {"sampler": "gibbs", "k": KNOWN_K},
-    "rjmcmc": {"sampler": "rjmcmc"},
-    "rjmcmc, split/merge only": {"sampler": "rjmcmc", "births": 0},
-    "rjmcmc, birth/death only": {"sampler": "rjmcmc", "splits": 0},
-    "rjmcmc, published moves": {"sampler": "rjmcmc", "moves": "richardson-green"},
-    "telescoping": {"sampler": "telescoping"},
-    "fu-wang": {"sampler": "fu-wang"},
-    "fu-wang, uniform": {"sampler": "fu-wang", "discretization": "uniform"},
-    "exact": {"sampler": "exact"},
+    f"{name}, {variant}".strip(", "): {"sampler": name, **settings}
+    | ({"k": KNOWN_K} if sampler.needs_k else {})
+    for name, sampler in SAMPLERS.items()
+    for variant, settings in ({"": {}} | _VARIANTS.get(name, {})).items()
 }
 
 
@@ -62,6 +69,13 @@ def sample(
     if posterior.draws is None or posterior.filled is None:
         return posterior
     return replace(posterior, values=count_posteriors(Sampled(job, posterior), settings.known_k))
+
+
+def batch_means(indicators: Floats) -> tuple[Floats, Floats]:
+    """Of (event, chain, draw): each event's probability and its standard error."""
+    flat = indicators.reshape(len(indicators), -1)
+    means = np.array([batch.mean(axis=1) for batch in np.array_split(flat, BATCHES, axis=1)])
+    return means.mean(axis=0), means.std(axis=0, ddof=1) / np.sqrt(BATCHES)
 
 
 def compare(estimate: Floats, right: Floats, errors: Floats) -> tuple[float, float, bool]:

@@ -1,4 +1,4 @@
-"""Every check on every sampler."""
+"""Every check on every sampler, and on each step between modes."""
 
 from collections.abc import Iterable, Iterator
 
@@ -7,14 +7,17 @@ import numpy as np
 from mixstudy.validation.agreement import exact_agreement, invariance, prior_recovery
 from mixstudy.validation.calibration import calibration
 from mixstudy.validation.checks import METHODS, Verdict
+from mixstudy.validation.moves import MOVES, keeps_the_prior
 
 CHECKS = (prior_recovery, exact_agreement, invariance, calibration)
 QUICK_EFFORT, FULL_EFFORT = 1, 8
 
 
-def validate(seed: int, effort: int, methods: Iterable[str] = METHODS) -> Iterator[Verdict]:
-    """Each check of each method has its own random stream."""
-    for name in methods:
-        for number, check in enumerate(CHECKS):
-            rng = np.random.default_rng([seed, list(METHODS).index(name), number])
+def validate(
+    seed: int, effort: int, names: Iterable[str] = (*METHODS, *MOVES)
+) -> Iterator[Verdict]:
+    """Each check of each method or move has its own random stream."""
+    for name in names:
+        for number, check in enumerate(CHECKS if name in METHODS else [keeps_the_prior]):
+            rng = np.random.default_rng([seed, [*METHODS, *MOVES].index(name), number])
             yield from check(name, rng, effort)

@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
@@ -18,7 +19,9 @@ LARGEST_K = 32
 # A mode this far below the best, in log mass, is still followed. Laplace's approximation can be
 # several units out, and the way to a better mode may lead through a worse one.
 DEPTH = 15.0
+_DOUBT_A_WEIGHT, _VAGUE = 1.25, 0.5  # for each log weight whose spread is over this
 _MOST_STEPS = 120
+_MOST_LEADERS = 12
 _ALIKE = 20.0  # the squared distance of two profiles
 _SAME = 0.5  # in log height, and in standard deviations
 _COLLAPSED = math.log(1e-20)  # a variance, as on tied values that are taken as exact
@@ -39,6 +42,11 @@ class Mode:
     def log_mass(self) -> float:
         return self.height + self.log_volume
 
+    @cached_property
+    def doubt(self) -> float:
+        """How far out its log mass may be: surplus components make it far from a normal."""
+        return _DOUBT_A_WEIGHT * float(np.count_nonzero(self.spread[: self.k] > _VAGUE))
+
 
 def _varied(modes: list[Mode]) -> list[Mode]:
     """Keep the order, but put last those modes whose density an earlier one nearly has.
@@ -47,7 +55,9 @@ def _varied(modes: list[Mode]) -> list[Mode]:
     """
     leaders: list[Mode] = []
     for mode in modes:
-        if all(np.square(mode.profile - each.profile).sum() > _ALIKE for each in leaders):
+        if len(leaders) < _MOST_LEADERS and all(
+            np.square(mode.profile - each.profile).sum() > _ALIKE for each in leaders
+        ):
             leaders.append(mode)
     return leaders + [mode for mode in modes if mode not in leaders]
 
@@ -58,13 +68,14 @@ class Search:
     def __init__(self, job: Job, prior: StandardPrior) -> None:
         self.prior, self.n = prior, job.data.n
         self.levels: defaultdict[int, list[Mode]] = defaultdict(list)
+        self._log_set_weight: list[float] = prior.log_set_weight.tolist()
         self._beams: dict[int, list[Mode]] = {}
         self._cells, data = compress(job)
         self._chain = new_chain(data, prior, np.random.default_rng(0))
         self._top = min(int(prior.k_max) + 1, LARGEST_K)
         self._work = Climber.of_size(3 * self._top)
         # Chains on a small sample cross between modes unaided, and its search must be cheap.
-        self._width = int(np.clip(round(math.sqrt(self.n) / 10), 1, 6))
+        self._width = int(np.clip(round(math.sqrt(self.n) / 12), 1, 6))
         self._splits = 1 if prior.common_variance else min(2 * self._width - 1, len(SPLITS))
 
     def begin(self, values: Floats) -> None:
@@ -77,14 +88,15 @@ class Search:
 
     def log_share(self, mode: Mode) -> float:
         """Of the posterior, up to a constant."""
-        return mode.log_mass + float(self.prior.log_set_weight[mode.k])
+        return mode.log_mass + self._log_set_weight[mode.k]
 
     def ranked(self, k: int | None = None) -> list[Mode]:
         """The modes worth following: with this k, or with any that the prior allows."""
         modes = self.levels[k] if k else [m for level in self.levels.values() for m in level]
         weigh = (lambda mode: mode.log_mass) if k else self.log_share
         modes = sorted(modes, key=weigh, reverse=True)
-        return _varied([mode for mode in modes if weigh(mode) > weigh(modes[0]) - DEPTH])
+        floor = max((weigh(mode) - mode.doubt for mode in modes), default=0) - DEPTH
+        return _varied([mode for mode in modes if weigh(mode) > floor])
 
     def climb_from(self, starts: Floats, k: int) -> None:
         level, heights = self.levels[k], np.empty(len(starts))

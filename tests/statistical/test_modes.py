@@ -1,0 +1,126 @@
+"""Posteriors with narrow or separate modes. MIXSTUDY_HARD=210 tries that many fresh samples."""
+
+import os
+
+import numpy as np
+import pytest
+
+import mixstudy
+from hard_samples import hard_case, missed_share, true_modes
+from mode_mass import mode_mass
+from oracles import HOMOGENEOUS, read_case, simulate, total_variation
+
+SEEDS = range(1, 11)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_the_defaults_find_and_weigh_the_modes(seed):
+    def values(name, **options):
+        fit = mixstudy.fit(read_case(name), seed=seed, **options)
+        assert fit.problems == ()
+        return fit
+
+    assert values("spike").values["p_k"][0] == 0
+    spike = values("spike", k=2)
+    assert spike.values["mean_deviance"] == pytest.approx(2678.3, abs=0.5)
+    narrow = spike.components().median("draw").sel(component=2)
+    assert narrow.component_weight == pytest.approx(0.05, abs=0.005)
+    assert np.sqrt(narrow.component_variance) == pytest.approx(0.003, abs=0.0005)
+    two_modes = values("two_modes", k=2)
+    assert two_modes.values["mean_deviance"] == pytest.approx(3838.9, abs=0.5)
+    assert two_modes.components().component_weight[:, 0].mean() == pytest.approx(0.43, abs=0.005)
+    two_answers = values("two_answers", k=3)
+    assert two_answers.values["dic"] == pytest.approx(
+        1843, abs=0.5 + 4 * two_answers.values["dic_se"]
+    )
+    share = (two_answers.draws.component_mean.min("component") < -1).mean()
+    assert share == pytest.approx(
+        0.52, abs=0.03 + 2 / np.sqrt(two_answers.values["ess_components"])
+    )
+
+
+def test_every_default_sampler_weighs_a_spike_at_each_k():
+    y, prior = read_case("spike"), {"k_max": 4}
+    chains, telescoping, cloud = (
+        mixstudy.fit(y, sampler, prior=prior) for sampler in ("rjmcmc", "telescoping", "fu-wang")
+    )
+    assert chains.problems == telescoping.problems == cloud.problems == ()
+    for other in (telescoping, cloud):
+        assert other.values["p_k"][2] == pytest.approx(chains.values["p_k"][2], rel=0.25)
+    right, error, _ = mode_mass(y, [0.95, 0.05], [0, 0.5], [1, 0.003])
+    assert cloud.values["log_marginal_likelihood"][1] == pytest.approx(right, abs=0.05 + 4 * error)
+
+
+@pytest.mark.parametrize("width", [1e-4, 1e-5])
+def test_a_spike_as_likely_as_none_gets_its_exact_weight_or_is_flagged(width):
+    wide = np.random.default_rng(1).normal(np.linspace(-2, 2, 6), 0.2)
+    y, given = np.append(wide, np.linspace(0.3, 0.3 + width, 6)), {"prior": {"k_max": 3}}
+    right = mixstudy.fit(y, "exact", **given).values["p_k"]
+    for sampler in ("rjmcmc", "telescoping"):
+        fit = mixstudy.fit(y, sampler, **given)
+        assert (fit.problems, total_variation(fit.values["p_k"], right) < 0.03) == ((), True)
+    cloud = mixstudy.fit(y, "fu-wang", points=16_000, **given)
+    assert total_variation(cloud.values["p_k"], right) < 0.05 or "miss" in " ".join(cloud.problems)
+
+
+@pytest.mark.parametrize(
+    "recording", [{"resolution": 0.001}, {"resolution": 0, "censor_above": 1.0}, {"log": True}]
+)
+def test_a_spike_is_found_however_it_was_recorded(recording):
+    y = read_case("spike")
+    y = np.exp(y) if "log" in recording else y.round(3) if recording["resolution"] else y
+    fit = mixstudy.fit(y, **recording)
+    assert (fit.problems, fit.values["p_k"][0]) == ((), 0)
+
+
+@pytest.mark.parametrize(
+    "method",
+    [
+        {"k": 2, "regroup": False},
+        {"moves": "richardson-green"},
+        {"sampler": "telescoping", "leaps": False},
+        {"sampler": "fu-wang", "discretization": "uniform", "k": 2, "points": 100_000},
+    ],
+)
+def test_a_published_algorithm_that_misses_a_mode_is_unreliable(method):
+    (*_, problem) = mixstudy.fit(read_case("spike"), **method).problems
+    assert "The draws miss a mode" in problem
+    y = simulate(200, 1, [0, 5], [0.3, 0.7], [1, 1])[0]
+    assert mixstudy.fit(y, **method).problems == ()
+
+
+def test_published_chains_in_one_or_both_of_two_modes_never_pass():
+    for seed in SEEDS:
+        fit = mixstudy.fit(read_case("two_answers"), k=3, regroup=False, sweeps=5000, seed=seed)
+        said = " ".join(fit.problems)
+        assert "miss a mode" in said or "different modes" in said
+        assert "Try more" not in said
+
+
+def test_no_ok_fit_misses_a_heavy_mode_of_fresh_samples():
+    count, seed = int(os.environ.get("MIXSTUDY_HARD", 0)), int(os.environ.get("MIXSTUDY_SEED", 0))
+    unreliable = 0
+    for number in range(count or 12):
+        case = hard_case(number, seed, 20_000 if count else 2000)
+        fit = mixstudy.fit(case.y, k=case.k, seed=number, resolution=0)
+        unreliable += bool(fit.problems)
+        assert fit.problems or missed_share(fit, case, true_modes(case)) < 0.1, case.name
+    assert unreliable <= 0.03 * count
+
+
+@pytest.mark.parametrize(
+    ("sample", "method"),
+    [
+        ("plain", {"k": 5, "sweeps": 3000, "thin": 3}),
+        ("plain", {"sweeps": 3000, "thin": 3}),
+        ("plain", {"sampler": "fu-wang", "k": 3, "points": 4000}),
+        ("two_answers", {"k": 3}),
+    ],
+)
+def test_errors_of_the_criteria_and_of_p_filled_match_the_spread_over_seeds(sample, method):
+    y = simulate(100, 5, HOMOGENEOUS)[0] if sample == "plain" else read_case(sample)
+    runs = [mixstudy.fit(y, seed=seed, **method).values for seed in range(40)]
+    for name in ("dic", "waic", "p_filled") if sample == "plain" else ("dic", "waic"):
+        spread = np.var([values[name] for values in runs], axis=0, ddof=1).sum()
+        stated = np.mean([values[f"{name}_se"] ** 2 for values in runs], axis=0).sum()
+        assert 0.65 < np.sqrt(spread / stated) < 1.45, name
