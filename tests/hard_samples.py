@@ -35,6 +35,7 @@ MARRON_WAND = [
     ],
 ]
 _SCREENING_N, _DEPTH, _MOST_WEIGHED = 1500, 40, 6
+_POINTS, _LARGEST_ERROR = 100, 0.35
 
 
 class Case(NamedTuple):
@@ -42,6 +43,12 @@ class Case(NamedTuple):
     y: np.ndarray
     k: int | None
     truth: np.ndarray  # (component, 3)
+
+
+class Mode(NamedTuple):
+    log_mass: float
+    error: float
+    mixture: np.ndarray
 
 
 def _clusters(rng):
@@ -133,7 +140,7 @@ def _converged(y, mixture, copies):
 
 
 def true_modes(case):
-    """Each mode's share of the mass of all that were found, and its mixture."""
+    """By EM, from many ways to lump the true components and from random starts."""
     rng, y, found = np.random.default_rng(0), np.sort(case.y), []
     step = -(-len(y) // _SCREENING_N)
     few = y[step // 2 :: step]
@@ -159,9 +166,8 @@ def true_modes(case):
             is_new = all(_gap(polished, log_density(few, *m.T), len(y)) > 3 for _, m in modes)
             if is_new and mixture[:, 0].min() * len(y) > 2.5:
                 with suppress(np.linalg.LinAlgError), np.errstate(all="ignore"):  # no proper mode
-                    modes.append((mode_mass(y, *mixture.T, points=60)[0], mixture))
-    shares = softmax([log_mass for log_mass, _ in modes])
-    return [(share, mixture) for share, (_, mixture) in zip(shares, modes, strict=True)]
+                    modes.append((mode_mass(y, *mixture.T, points=_POINTS)[:2], mixture))
+    return [Mode(*weighed, mixture) for weighed, mixture in modes]
 
 
 def _gap(first, second, n):
@@ -175,22 +181,25 @@ def with_the_fits_own(fit, case, modes):
     parts = [best[f"component_{name}"].values for name in ("weight", "mean", "variance")]
     mixture = _converged(case.y, np.c_[parts[0], parts[1], np.sqrt(parts[2])], 1.0)
     y = np.sort(case.y)[:: -(-len(case.y) // _SCREENING_N)]
-    gaps = [_gap(log_density(y, *mixture.T), log_density(y, *m.T), len(case.y)) for _, m in modes]
+    gaps = [_gap(log_density(y, *mixture.T), log_density(y, *m.T), len(case.y)) for *_, m in modes]
     if min(gaps, default=np.inf) < 3:
         return modes
-    mixtures = [*(m for _, m in modes), mixture]
     with suppress(np.linalg.LinAlgError), np.errstate(all="ignore"):
-        masses = [mode_mass(case.y, *m.T, points=60)[0] for m in mixtures]
-        return list(zip(softmax(masses), mixtures, strict=True))
+        return [*modes, Mode(*mode_mass(case.y, *mixture.T, points=_POINTS)[:2], mixture)]
     return modes
 
 
 def missed_share(fit, case, modes):
-    """The mass of the heaviest mode that has under a fifth of its share of the draws."""
+    """The mass of the heaviest mode that has under a fifth of its share of the draws.
+
+    A mode whose components overlap too much for the oracle to weigh it cannot count as missed.
+    """
 
     def heaviest(modes):
-        shares = np.array([share for share, _ in modes])
-        return (shares * (visited_shares(fit, case, modes) < shares / 5)).max()
+        log_masses, errors, _ = zip(*modes, strict=True)
+        shares = softmax(log_masses)
+        is_missed = visited_shares(fit, case, modes) < shares / 5
+        return (shares * is_missed * np.less(errors, _LARGEST_ERROR)).max()
 
     missed = heaviest(modes)
     return missed if missed < 0.1 else heaviest(with_the_fits_own(fit, case, modes))
@@ -201,6 +210,6 @@ def visited_shares(fit, case, modes):
     y = np.sort(case.y)[:: -(-len(case.y) // _SCREENING_N)]
     draws = fit.sampled.table.take(np.linspace(0, fit.sampled.table.k.size - 1, 300).astype(int))
     drawn = log_density(y, draws.weight.T, draws.mean.T, np.sqrt(draws.variance.T))
-    gaps = np.array([_gap(drawn, log_density(y, *mixture.T), len(case.y)) for _, mixture in modes])
+    gaps = np.array([_gap(drawn, log_density(y, *mixture.T), len(case.y)) for *_, mixture in modes])
     is_near = gaps.min(axis=0) < 60 + 12 * draws.k
     return np.bincount(gaps.argmin(axis=0)[is_near], minlength=len(modes)) / len(draws.k)

@@ -68,6 +68,12 @@ def test_deviance_dic_and_waic(fit):
         "waic": -2 * log_predictive + 2 * log_f.var(axis=0, ddof=1).sum(),
     }
     assert {name: fit.values[name] for name in right} == pytest.approx(right, abs=1e-3)
+    ratios = np.exp(log_f - special.logsumexp(log_f, axis=0) + np.log(len(log_f))).sum(axis=1)
+    squares = ((log_f - log_f.mean(axis=0)) ** 2).sum(axis=1)
+    batch = np.arange(len(log_f)) * 32 // len(log_f)
+    for name, shares in (("dic_se", deviance + ratios), ("waic_se", squares - ratios)):
+        means = np.bincount(batch, 2 * shares) / np.bincount(batch)
+        assert fit.values[name] == pytest.approx(stats.sem(means), rel=0.02)
 
 
 def as_plugin(draws):

@@ -11,7 +11,6 @@ import numpy as np
 from pydantic import JsonValue, TypeAdapter
 
 from mixstudy.design.builtin_generators import GENERATORS, Builtin
-from mixstudy.design.functions import load_function
 from mixstudy.design.levels import (
     LONE,
     Levels,
@@ -26,6 +25,7 @@ from mixstudy.design.levels import (
 from mixstudy.design.scenario import Population
 from mixstudy.errors import InputError
 from mixstudy.limits import MAX_GENERATOR_FACTORS, MAX_K
+from mixstudy.methods.functions import load_function
 from mixstudy.model.truth import Truth
 from mixstudy.numerics.arrays import Floats
 from mixstudy.schema import fold_keyword, unknown_name

@@ -7,8 +7,8 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from pydantic import BeforeValidator, JsonValue
 
-from mixstudy.design.functions import load_function
 from mixstudy.design.levels import is_sweep
+from mixstudy.methods.functions import load_function
 from mixstudy.schema import Table, fold_keyword, unknown_name
 
 

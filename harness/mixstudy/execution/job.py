@@ -18,7 +18,8 @@ from mixstudy.design.sources import importable
 from mixstudy.design.spec import Study
 from mixstudy.design.watching import Watcher
 from mixstudy.errors import InputError
-from mixstudy.methods.plugin import Plugin, describe
+from mixstudy.methods.functions import describe
+from mixstudy.methods.plugin import Plugin
 from mixstudy.methods.settings import PluginCall
 from mixstudy.model.truth import Truth
 from mixstudy.numerics.arrays import Floats, Ints

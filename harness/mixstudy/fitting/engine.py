@@ -7,10 +7,10 @@ from importlib import import_module
 import numpy as np
 
 from mixstudy.fitting.result import Fit
-from mixstudy.methods.audit import missed_modes
 from mixstudy.methods.job import Job, Progress, silent
 from mixstudy.methods.posterior import Posterior
 from mixstudy.methods.settings import Settings
+from mixstudy.metrics.audit import missed_modes
 from mixstudy.metrics.diagnostics import check_chains, check_cloud, check_criteria, degeneracies
 from mixstudy.metrics.measure import count_posteriors, scanned_values, truth_values
 from mixstudy.metrics.partitions import agreement
@@ -69,9 +69,7 @@ def fit_observations(
         posterior = posterior.longer()
     if posterior.draws is not None:
         if isinstance(method, Settings) and method.is_audited:
-            fit.problems += tuple(
-                missed_modes(job, fit.sampled.table, fit.sampled.deviance, known_k)
-            )
+            fit.problems += tuple(missed_modes(fit.sampled, known_k))
         fit.problems += tuple(degeneracies(fit.sampled, fit.values))
     if truth is not None:
         fit.values |= truth_values(truth)

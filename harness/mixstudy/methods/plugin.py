@@ -3,12 +3,11 @@
 import inspect
 from collections.abc import Mapping
 from copy import deepcopy
-from importlib import import_module
 from typing import Any
 
 import numpy as np
 
-from mixstudy.errors import InputError
+from mixstudy.methods.functions import load_function
 from mixstudy.methods.posterior import Draws, Posterior
 from mixstudy.methods.settings import PluginCall
 from mixstudy.model.observations import Observations
@@ -28,20 +27,12 @@ class Plugin:
     """A user's function, in the form that the fitting engine calls."""
 
     def __init__(self, call: PluginCall) -> None:
-        module, _, name = call.callable.partition(":")
-        try:
-            self._function = getattr(import_module(module), name)
-            signature = inspect.signature(self._function)
-        except (Exception, SystemExit) as fault:
-            raise InputError(f"cannot load {call.callable}: {describe(fault)}") from None
-        self.known_k = call.k
-        self._keywords = call.keywords
-        self._bounds = [bound for bound in _BOUNDS if bound in signature.parameters]
-        try:
-            signature.bind("y", "prior", "rng", **dict.fromkeys(self._bounds), **self._keywords)
-        except TypeError as fault:
-            arguments = ", ".join(["y, prior, rng", *(f"{key}=..." for key in self._keywords)])
-            raise InputError(f"cannot call {call.callable}({arguments}): {fault}") from None
+        self.known_k, self._keywords = call.k, call.keywords
+        self._function = load_function(
+            call.callable, ("y", "prior", "rng"), self._keywords, _BOUNDS
+        )
+        parameters = inspect.signature(self._function).parameters
+        self._bounds = [bound for bound in _BOUNDS if bound in parameters]
 
     def __call__(
         self, observations: Observations, prior: Prior, rng: np.random.Generator
@@ -51,10 +42,6 @@ class Plugin:
         y, resolved = observations.values.copy(), prior.resolve(observations)
         returned = self._function(y, resolved, rng, **bounds, **deepcopy(self._keywords))
         return check_returned(returned, prior.k_max, self.known_k, len(observations))
-
-
-def describe(fault: BaseException) -> str:
-    return f"{type(fault).__name__}: {fault}"[:1000].removesuffix(": ")
 
 
 def check_returned(returned: Any, k_max: int, known_k: int | None = None, n: int = 0) -> Posterior:

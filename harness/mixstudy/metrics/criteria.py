@@ -8,19 +8,11 @@ from mixstudy.numerics.arrays import Floats, Ints
 
 
 def criteria(deviance: Floats, batch: Ints, scanned: Scan) -> dict[str, float]:
-    """A batch's share of a criterion is the change that it makes to draws times the criterion.
-
-    To first order that is the delta method's, and it needs no memory for each batch and value.
-    """
-    sizes = np.bincount(batch)
-    so_far = np.maximum(np.cumsum(sizes), 1)
-    mean_deviance = np.cumsum(np.bincount(batch, deviance.ravel())) / so_far
-    running = {
-        "dic": 2 * mean_deviance + 2 * scanned.log_predictive,
-        "waic": -2 * scanned.log_predictive + 2 * scanned.penalty,
+    sizes, deviances = np.bincount(batch), np.bincount(batch, deviance.ravel())
+    log_predictive, (of_predictive, of_penalty) = scanned.log_predictive[0], scanned.shares
+    return {
+        "dic": 2 * float(deviance.mean() + log_predictive),
+        "dic_se": 2 * float(batch_error(deviances + of_predictive, sizes)),
+        "waic": 2 * float(scanned.penalty[0] - log_predictive),
+        "waic_se": 2 * float(batch_error(of_penalty - of_predictive, sizes)),
     }
-    values = {"mean_deviance": float(mean_deviance[-1])}
-    for name, criterion in running.items():
-        shares = np.diff(np.cumsum(sizes) * (criterion - criterion[-1]), prepend=0)
-        values |= {name: float(criterion[-1]), f"{name}_se": float(batch_error(shares, sizes))}
-    return values

@@ -92,11 +92,15 @@ def check_chains(sampled: Sampled, values: Values) -> Verdict:
     verdict.problems += _count_problems(values)
     if verdict.problems:
         verdict.problems[-1] += f" {_APART if any(map(_sit_apart, traces)) else 'Try more sweeps.'}"
-    verdict.is_short_of_goal = (
+    verdict.is_short_of_goal = _can_gain(values) and (
         total_error(values.get("p_k_se", 0)) > P_K_GOAL
         or deviance.std() / math.sqrt(size) > DEVIANCE_GOAL
     )
     return verdict
+
+
+def _can_gain(values: Values) -> bool:
+    return any(values.get(name, 0) < _PLENTY for name in ("ess_deviance", "ess_k"))
 
 
 def _count_problems(values: Values) -> list[str]:
@@ -115,11 +119,10 @@ def check_cloud(values: Values) -> Verdict:
 
 def check_criteria(values: Values) -> Verdict:
     verdict = Verdict()
-    can_gain = any(values.get(f"ess_{name}", 0) < _PLENTY for name in ("deviance", "k"))
     for name in ("dic", "waic"):
         penalty, error = float(values[name] - values["mean_deviance"]), values[f"{name}_se"]
         limit = max(MAX_CRITERION_ERROR, MAX_SHARE_OF_PENALTY * penalty)
-        verdict.is_short_of_goal |= can_gain and bool(error > _CRITERION_GOAL * limit)
+        verdict.is_short_of_goal |= _can_gain(values) and bool(error > _CRITERION_GOAL * limit)
         if error > limit:
             verdict.problems.append(
                 f"{name.upper()} is imprecise: its standard error is {error:.2g}, over {limit:.2g}."

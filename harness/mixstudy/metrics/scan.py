@@ -13,9 +13,20 @@ from mixstudy.model.likelihood import evaluate, new_rows, sum_rows
 from mixstudy.model.mixture import CAPACITY, Mixture, sort_order
 from mixstudy.model.table import MixtureTable, read_component
 from mixstudy.numerics.arrays import LANES, Floats, Ints, Record, Singles, aligned_zeros
-from mixstudy.numerics.functions import LN2, exp2, log2
+from mixstudy.numerics.functions import LN2, LOG2E, exp2, log2
 from mixstudy.numerics.jit import inline, kernel, routine
-from mixstudy.numerics.lanes import absolute, fma, load, maximum, store, where, widen
+from mixstudy.numerics.lanes import (
+    absolute,
+    doubles,
+    fma,
+    lane_sum,
+    load,
+    maximum,
+    minimum,
+    store,
+    where,
+    widen,
+)
 
 LOST_SHARE = 0.05
 # For each lane, in log2: the density under the first draw, and the highest so far.
@@ -34,9 +45,10 @@ class Tally(Record):
 
 class Scan(NamedTuple):
     log_mean_density: Floats  # of each lane over all draws, in standard units
-    # Over the draws up to the end of each batch, and summed over the observations:
-    log_predictive: Floats  # the log mean density, in the data's units
-    penalty: Floats  # the variance of the log density
+    log_predictive: Floats  # (1,): its sum over the observations, in the data's units
+    penalty: Floats  # (1,): the sum of the variances of their log densities
+    # (2, batch): to first order, how far each batch's draws move those two, times all draws.
+    shares: Floats
     matches: NDArray[np.int8]  # (draw, group): the component matched to it, where k allows
     tally: Tally
 
@@ -54,6 +66,9 @@ class _Work(NamedTuple):
     rows: Singles
     levels: Singles
     sums: Floats
+    # (2, batch, lane), over the draws up to the end of each batch and relative to the first:
+    # the log of the mean density, and the mean of the log density.
+    so_far: Singles
 
 
 def scan(
@@ -63,10 +78,11 @@ def scan(
     batch = np.zeros(draws, np.int64) if batch is None else batch
     ends = np.cumsum(np.bincount(batch))
     levels, sums = aligned_zeros((2, *shape), np.float32), aligned_zeros((3, *shape), float)
+    so_far = np.zeros((2, len(ends), levels[0].size), np.float32)
     records = Mixture.zeros(), _Ordering.zeros(), Scores.zeros(), Assignment.zeros()
-    work = _Work(*records, new_rows(data, len(table.weight)), levels, sums)
+    work = _Work(*records, new_rows(data, len(table.weight)), levels, sums, so_far)
     matches = np.zeros((draws, len(groups.sizes)), np.int8)
-    totals = np.zeros(len(ends)), np.zeros(len(ends))
+    totals = np.zeros(1), np.zeros(1), np.zeros((2, len(ends)))
     scanned = Scan(np.zeros(levels[0].size), *totals, matches, Tally.zeros())
     _scan(data, table, groups, np.argsort(batch, kind="stable"), ends, work, scanned)
     return scanned
@@ -124,19 +140,45 @@ def _note_match(work: _Work, groups: Groups, draw: int, scanned: Scan) -> None:
     scanned.tally.crossed += is_crossed
 
 
-@inline
+@routine
 def _close_batch(data: Data, work: _Work, batch: int, draws: int, scanned: Scan) -> None:
-    log_predictive, penalty, sums = -data.log_scale, 0.0, work.sums
-    for block in range(sums.shape[1]):
-        for lane in range(LANES):
-            count, log = data.fields[COUNT, block, lane], sums[_LOG, block, lane]
-            log_mean = math.log(sums[_DENSITY, block, lane] / draws)
-            log_mean += float(work.levels[_HIGHEST, block, lane]) * LN2
-            scanned.log_mean_density[block * LANES + lane] = log_mean
-            log_predictive += count * log_mean
-            penalty += count * (sums[_SQUARE, block, lane] - log * log / draws)
-    scanned.log_predictive[batch] = log_predictive
-    scanned.penalty[batch] = penalty / max(draws - 1, 1) * LN2**2
+    log_predictive, squares, centers, sums = -data.log_scale, 0.0, 0.0, work.sums
+    for at in range(len(scanned.log_mean_density)):
+        block, lane = divmod(at, LANES)
+        count, mean_log = data.fields[COUNT, block, lane], sums[_LOG, block, lane] * LN2 / draws
+        log_mean = math.log(sums[_DENSITY, block, lane] / draws)
+        log_mean += float(work.levels[_HIGHEST, block, lane]) * LN2
+        scanned.log_mean_density[at] = log_mean
+        work.so_far[0, batch, at] = log_mean - float(work.levels[_FIRST, block, lane]) * LN2
+        work.so_far[1, batch, at] = mean_log
+        log_predictive += count * log_mean
+        squares += count * sums[_SQUARE, block, lane] * LN2**2
+        centers += count * mean_log * mean_log
+    scanned.log_predictive[0] = log_predictive
+    scanned.penalty[0] = (squares - draws * centers) / max(draws - 1, 1)
+    scanned.shares[1, batch] = squares
+
+
+@routine
+def _share_out(data: Data, work: _Work, ends: Ints, shares: Floats) -> None:
+    """The delta method: a draw adds f / mean(f) to one, and (log f - mean)^2 to the other."""
+    last = len(ends) - 1
+    for batch in range(last, -1, -1):
+        ratios, products = doubles(0.0), doubles(0.0)
+        for block in range(data.fields.shape[1]):
+            count = widen(load(data.fields, (COUNT, block)))
+            gap = load(work.so_far[0, batch], block) - load(work.so_far[0, last], block)
+            # The polynomial's error, times a million observations, would swamp a small gap.
+            near = fma(gap * gap, fma(gap, 1 / 6, 0.5), gap)
+            far = exp2(minimum(gap * LOG2E, 100.0)) - 1.0
+            ratios = fma(count, widen(where(absolute(gap) < 0.02, near, far)), ratios)
+            mean_log = widen(load(work.so_far[1, batch], block))
+            products = fma(count * mean_log, widen(load(work.so_far[1, last], block)), products)
+        shares[0, batch] = ends[batch] * lane_sum(ratios)
+        shares[1, batch] -= 2 * ends[batch] * lane_sum(products)
+        if batch < last:  # from sums up to each batch, to sums within it
+            shares[0, batch + 1] -= shares[0, batch]
+            shares[1, batch + 1] -= shares[1, batch]
 
 
 @routine
@@ -160,6 +202,7 @@ def _scan_draws(
                 _note_match(work, groups, draw, scanned)
         if ends[batch]:
             _close_batch(data, work, batch, ends[batch], scanned)
+    _share_out(data, work, ends, scanned.shares)
 
 
 @kernel

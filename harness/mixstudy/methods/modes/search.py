@@ -75,7 +75,7 @@ class Search:
         self._top = min(int(prior.k_max) + 1, LARGEST_K)
         self._work = Climber.of_size(3 * self._top)
         # Chains on a small sample cross between modes unaided, and its search must be cheap.
-        self._width = int(np.clip(round(math.sqrt(self.n) / 12), 1, 6))
+        self._width = int(np.clip(round((self.n / 75) ** (1 / 3)), 1, 6))
         self._splits = 1 if prior.common_variance else min(2 * self._width - 1, len(SPLITS))
 
     def begin(self, values: Floats) -> None:

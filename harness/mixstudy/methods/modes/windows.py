@@ -28,8 +28,8 @@ def _probability_below(mixture: Mixture, x: float) -> float:
 
 @inline
 def _counts(cells: Cells, work: Floats, first: int, last: int) -> tuple[float, float]:
-    """Observed and expected. A window that ends on exact values has one of them by choice."""
-    count = cells.below[last + 1] - cells.below[first] - (cells.lower[first] == cells.upper[first])
+    """Observed and expected."""
+    count = cells.below[last + 1] - cells.below[first]
     return count, max(work[BELOW_UPPER, last] - work[BELOW_LOWER, first], 1e-9)
 
 
