@@ -31,6 +31,7 @@ _PILOT_SWEEPS, _FEWEST_PILOT_DRAWS = 500, 50
 _DRAWS_A_MEMORY, _LARGEST_THIN, _VALUES_A_DRAW = 2.0, 10, 1000
 # Chains explore after this many values, within bounds on the sweeps; more often once they double.
 _VALUES_A_ROUND, _SHORTEST_PERIOD, _LONGEST_PERIOD = 32_000, 4, 256
+_HASTE = 16
 _SETTLING_SWEEPS = 24  # with a round of exploring in each
 # A kernel returns to Python, to show progress and notice Ctrl-C, after about this many values.
 _VALUES_A_CALL = 20_000_000
@@ -110,19 +111,23 @@ class _Run:
 
     def _start(self) -> None:
         """Each chain at another of the heaviest modes, so that one which holds it back shows."""
+        period = 0
         if self.settings.explores:
             search = search_modes(self.job, self.settings.known_k)
             self.atlas, sites = atlas_of(search, 1), sites_of(search)
             self.chains = [chain._replace(sites=sites) for chain in self.chains]
-        if not len(self.atlas.k):
+            period = min(_VALUES_A_ROUND // max(self.job.data.n, 1), _LONGEST_PERIOD)
+            # If a spike is in doubt, no other move comes or goes between its modes and the rest.
+            if len({mode.has_spike for mode in search.ranked()}) > 1:
+                period //= _HASTE
+            period = max(period, _SHORTEST_PERIOD)
+        if len(self.atlas.k):
+            for number, chain in enumerate(self.chains):
+                _start_near(chain, self.atlas, number % len(self.atlas.k))
+                self._sweep(chain, _SETTLING_SWEEPS)
+        else:
             start_chains(self.job, self.chains, self._sweep)
-        for number, chain in enumerate(self.chains if len(self.atlas.k) else ()):
-            _start_near(chain, self.atlas, number % len(self.atlas.k))
-            self._sweep(chain, _SETTLING_SWEEPS)
-        period = np.clip(
-            _VALUES_A_ROUND // max(self.job.data.n, 1), _SHORTEST_PERIOD, _LONGEST_PERIOD
-        )
-        self.atlas = self.atlas._replace(period=int(period) * self.settings.explores)
+        self.atlas = self.atlas._replace(period=period)
 
     def _run(self, chain: Chain, trace: Trace, first: int, stop: int, thin: int) -> None:
         step = max(_VALUES_A_CALL // (thin * self.values_a_sweep), 1)
@@ -175,7 +180,7 @@ class _Run:
     def _double(self) -> Posterior:
         """Run as long again. Past the usual number of draws, keep every other one."""
         self.doublings += 1
-        self.atlas = self.atlas._replace(period=math.ceil(self.atlas.period / 8))
+        self.atlas = self.atlas._replace(period=math.ceil(self.atlas.period / _HASTE))
         old, chains = self.trace, len(self.chains)
         self.sweeps_planned = self.sweeps_done + len(old.filled) * self.thin
         step = 1 if 2 * len(old.filled) <= _USUAL_DRAWS else 2

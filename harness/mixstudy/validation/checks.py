@@ -40,7 +40,7 @@ METHODS: dict[str, Method] = {
     f"{name}, {variant}".strip(", "): {"sampler": name, **settings}
     | ({"k": KNOWN_K} if sampler.needs_k else {})
     for name, sampler in SAMPLERS.items()
-    for variant, settings in ({"": {}} | _VARIANTS.get(name, {})).items()
+    for variant, settings in {"": Method(), **_VARIANTS.get(name, {})}.items()
 }
 
 

@@ -21,7 +21,6 @@ from mixstudy.moves.leap import Atlas, propose
 from mixstudy.numerics.arrays import Bools, Floats
 from mixstudy.numerics.jit import kernel
 
-_NARROW = math.log(1 / 200)  # of the variance of its mode's widest component
 _MATTERS = 8.0  # below the best mode, in log mass
 
 
@@ -46,7 +45,7 @@ def find_spike(job: Job, search: Search) -> Spike | None:
     masses = [mode.log_mass + math.lgamma(mode.k + 1) for mode in modes]
     for at in np.argsort(masses, kind="stable")[::-1].tolist():
         mode = modes[at]
-        if masses[at] > max(masses) - _MATTERS and np.ptp(mode.center[2 * mode.k :]) > -_NARROW:
+        if masses[at] > max(masses) - _MATTERS and mode.has_spike:
             log_weight, mean, log_variance = mode.center[
                 mode.center[2 * mode.k :].argmin() :: mode.k
             ]

@@ -24,6 +24,7 @@ _MOST_STEPS = 120
 _MOST_LEADERS = 12
 _ALIKE = 20.0  # the squared distance of two profiles
 _SAME = 0.5  # in log height, and in standard deviations
+_SPIKE = math.log(200)  # a ratio of variances
 _COLLAPSED = math.log(1e-20)  # a variance, as on tied values that are taken as exact
 
 
@@ -41,6 +42,10 @@ class Mode:
     @property
     def log_mass(self) -> float:
         return self.height + self.log_volume
+
+    @property
+    def has_spike(self) -> bool:
+        return bool(np.ptp(self.center[2 * self.k :]) > _SPIKE)
 
     @cached_property
     def doubt(self) -> float:
