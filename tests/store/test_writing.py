@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
+import xarray as xr
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -139,3 +140,30 @@ def test_blocks_are_bounded_in_size_and_in_number(levels, replicates):
     assert math.prod(chunks.values()) <= BLOCK_FITS
     fewest = math.prod(levels) * replicates / BLOCK_FITS
     assert count_blocks(axes, replicates, chunks) <= 1 + 2 * fewest
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning:zarr")
+def test_the_users_own_files_outlive_every_change(tmp_path):
+    def change(folder):
+        run_here(small_spec(arms={"other": {"n": 9}}), folder)
+        run_here(small_spec(means={"two": [0, 5]}, arms={"other": {"n": 9}}), folder, True)
+        mixstudy.drop(folder, arm="other")
+        return {path.relative_to(folder) for path in contents(folder)}
+
+    run_here(small_spec(), folder := tmp_path / "study")
+    plain, ours = change(shutil.copytree(folder, tmp_path / "plain")), contents(folder)
+    doubled = xr.open_zarr(folder / "cube.zarr")["p_k"].reset_coords(drop=True).copy()
+    doubled.to_dataset(name="mine").drop_vars(doubled.dims).to_zarr(folder / "cube.zarr", mode="a")
+    xr.Dataset({"x": ("q", [1.0])}).to_zarr(folder / "cube.zarr", group="kept", mode="a")
+    for name in (".thesis.partial", "cube.zarr/README", "cube.zarr/p_k/1.2", "cube.zarr/n/notes"):
+        (folder / name).write_text("mine")
+    theirs = {path: content for path, content in contents(folder).items() if path not in ours}
+    assert change(folder) == plain | {path.relative_to(folder) for path in theirs}
+    assert theirs.items() <= contents(folder).items()
+
+
+def test_another_programs_failures_file_is_not_replaced(tmp_path):
+    (tmp_path / "failures.jsonl").write_text("mine")
+    with pytest.raises(InputError, match=r"has a failures\.jsonl but no manifest"):
+        run_here(small_spec(), tmp_path)
+    assert (tmp_path / "failures.jsonl").read_text() == "mine"

@@ -14,15 +14,16 @@ import numpy as np
 
 from mixstudy.errors import InputError
 from mixstudy.numerics.arrays import Bools
-from mixstudy.store.failures import append_lines, lines_of, read_messages, replace_lines
+from mixstudy.store.failures import FAILURES, append_lines, lines_of, read_messages, replace_lines
 from mixstudy.store.files import Claim
 from mixstudy.store.layout import BLOCK_FITS, STORE, Layout, choose_chunks, count_blocks
 from mixstudy.store.manifest import FORMAT_VERSION, Arm, Manifest, Storage, new_token
 from mixstudy.store.manifest_file import MANIFEST, SPARE, write_manifest
-from mixstudy.store.metadata import clear_slot, describe_arm, describe_tree, tidy
+from mixstudy.store.metadata import describe_arm, describe_tree
 from mixstudy.store.names import groups_of
 from mixstudy.store.reader import Snapshot, cubes_of, take_snapshot
 from mixstudy.store.rewriting import Origin, copy_fits
+from mixstudy.store.tidying import clear_slot, tidy
 
 # An arm is given new chunks once it has this many times the blocks that full ones would need.
 SPARE_BLOCKS = 1.6
@@ -45,9 +46,12 @@ def stored_in(folder: Path) -> Snapshot | None:
     if (folder / MANIFEST).exists():
         snapshot = take_snapshot(folder)
         return snapshot if snapshot.manifest.arms else None
-    if (folder / STORE).exists():
-        how = f"copy {SPARE} to that name" if (folder / SPARE).exists() else "restore it"
-        raise InputError(f"{folder} has a {STORE} but no {MANIFEST}; {how}, or use another folder")
+    how = f"copy {SPARE} to that name" if (folder / SPARE).exists() else "restore it"
+    for name in (STORE, FAILURES):
+        if (folder / name).exists():
+            raise InputError(
+                f"{folder} has a {name} but no {MANIFEST}; {how}, or use another folder"
+            )
     return None
 
 
@@ -75,14 +79,13 @@ def adopt(claim: Claim, manifest: Manifest, own: Kept | None, others: Sequence[K
             for name in rewritten:
                 clear_slot(claim, cubes[name])
         raise
-    lines = [_lines(each) for each in sources]
+    # The last line about a fit counts, as the first source does.
+    lines = b"".join(map(_lines, reversed(sources)))
     if others or (own and own.snapshot.manifest.format_version < FORMAT_VERSION):
-        append_lines(claim, b"".join(reversed(lines)))
+        append_lines(claim, lines)
     write_manifest(claim, manifest)
 
-    replace_lines(
-        claim, b"".join(reversed(lines))
-    )  # the last line counts, as the first source does
+    replace_lines(claim, lines)
     tidy(claim, cubes.values(), claim.folder / STORE)
     for cube in cubes.values():
         describe_arm(claim, cube)

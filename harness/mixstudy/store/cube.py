@@ -51,6 +51,9 @@ class Cube:
             self._arrays[name] = self._array(name)
         return self._arrays[name]
 
+    def arrays(self) -> list[ChunkedArray]:
+        return [*map(self.array, [*self.columns, *self.checks])]
+
     def _array(self, name: str) -> ChunkedArray:
         own, storage = self.own_axes(name), self.arm.storage
         chunks = (*self.grid.block_shape, *(storage.chunks[axis] for axis in own))

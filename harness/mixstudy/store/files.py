@@ -51,7 +51,7 @@ class Claim:
         self.folder = folder
         self._hold, self._durable = hold, False
         self._partial = folder / f".{uuid4().hex}{PARTIAL}"
-        for leftover in folder.glob(f".*{PARTIAL}"):
+        for leftover in folder.glob(f".{'[0-9a-f]' * 32}{PARTIAL}"):
             leftover.unlink(missing_ok=True)
 
     def check(self) -> None:

@@ -1,9 +1,7 @@
-"""What cube.zarr holds for other programs: coordinates and metadata, and nothing outdated."""
+"""What cube.zarr holds for other programs: coordinates and metadata."""
 
 import json
-import os
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +15,7 @@ from mixstudy.store.layout import STORE
 from mixstudy.store.names import CHECKS, coordinate_of, dimension_of
 from mixstudy.variables import Status
 
-_METADATA = "zarr.json"
+METADATA = "zarr.json"
 _KINDS = {"O": "string", "i": "int64", "f": "float64"}
 
 
@@ -55,14 +53,14 @@ def _group(members: dict[str, Any] | None = None) -> dict[str, Any]:
     return group if members is None else group | {"consolidated_metadata": listing}
 
 
-def _coordinate_arrays(cube: Cube) -> Iterator[tuple[ChunkedArray, NDArray[Any]]]:
+def coordinate_arrays(cube: Cube) -> Iterator[tuple[ChunkedArray, NDArray[Any]]]:
     for name, (dimension, values) in coordinates_of(cube).items():
         size, kind = len(values), _KINDS[values.dtype.kind]
         yield ChunkedArray(cube.path / name, {dimension: size}, (size,), kind), values
 
 
 def _members(cube: Cube) -> dict[str, Any]:
-    members = {array.path.name: array.metadata() for array, _ in _coordinate_arrays(cube)}
+    members = {array.path.name: array.metadata() for array, _ in coordinate_arrays(cube)}
     swept = [name for name, node in members.items() if node["dimension_names"] != [name]]
     for name in cube.columns:
         attributes = attributes_of(cube, name) | ({"coordinates": " ".join(swept)} if swept else {})
@@ -77,13 +75,13 @@ def _ensure(claim: Claim, path: Path, content: bytes) -> None:
 
 def describe_arm(claim: Claim, cube: Cube) -> None:
     """Make an arm's stored metadata and coordinates match the manifest."""
-    for array, values in _coordinate_arrays(cube):
+    for array, values in coordinate_arrays(cube):
         _ensure(claim, array.path / "c.0", array.encode(values))
     members = _members(cube)
     checks = {name: cube.array(name).metadata() for name in cube.checks}
     own = _group(None if cube.arm.storage.group else members)
     for name, node in (members | checks | {CHECKS: _group(), "": own}).items():
-        _ensure(claim, cube.path / name / _METADATA, json.dumps(node).encode())
+        _ensure(claim, cube.path / name / METADATA, json.dumps(node).encode())
 
 
 def describe_tree(claim: Claim, cubes: Iterable[Cube]) -> None:
@@ -93,40 +91,4 @@ def describe_tree(claim: Claim, cubes: Iterable[Cube]) -> None:
         group = cube.arm.storage.group
         members[group] = _group({})
         members |= {f"{group}/{name}": node for name, node in _members(cube).items()}
-    _ensure(claim, claim.folder / STORE / _METADATA, json.dumps(_group(members)).encode())
-
-
-def clear_slot(claim: Claim, cube: Cube) -> None:
-    """Remove what an unfinished rewrite left where this cube's chunks will go."""
-    if cube.path.is_dir():
-        for array in map(cube.array, [*cube.columns, *cube.checks]):
-            for file in array.path.glob("*"):
-                if array.is_chunk(file.name):
-                    claim.remove(file)
-
-
-def tidy(claim: Claim, cubes: Iterable[Cube], under: Path) -> None:
-    """Remove every file below `under` that belongs to none of these cubes."""
-    arrays: dict[str, ChunkedArray | None] = {str(under): None}
-    for cube in cubes:
-        own = [*map(cube.array, [*cube.columns, *cube.checks])]
-        own += [array for array, _ in _coordinate_arrays(cube)]
-        arrays |= dict.fromkeys([str(cube.path), str(cube.path / CHECKS)])
-        arrays |= {str(array.path): array for array in own}
-    # Some file systems list a folder under the spelling that it was first given.
-    spelt = {path.casefold(): path for path in arrays}
-    for folder, _, files in os.walk(under, topdown=False):
-        path = spelt.get(folder.casefold())
-        known = path is not None and (path == folder or _same_folder(path, folder))
-        array = arrays[path] if path and known else None
-        # NFS keeps a removed file that a reader has open under a hidden name.
-        for file in (file for file in files if not file.startswith(".")):
-            if not (known and (file == _METADATA or (array and array.is_chunk(file)))):
-                claim.remove(Path(folder, file))
-        if not known:
-            with suppress(OSError):
-                Path(folder).rmdir()
-
-
-def _same_folder(one: str, other: str) -> bool:
-    return Path(one).exists() and Path(one).samefile(other)
+    _ensure(claim, claim.folder / STORE / METADATA, json.dumps(_group(members)).encode())

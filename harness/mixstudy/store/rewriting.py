@@ -10,8 +10,8 @@ from mixstudy.numerics.arrays import Bools, Ints
 from mixstudy.store.cube import Cube
 from mixstudy.store.files import Claim
 from mixstudy.store.layout import Layout
-from mixstudy.store.metadata import clear_slot
 from mixstudy.store.results import Measured, Results, disagreements, finished
+from mixstudy.store.tidying import clear_slot
 
 
 class Origin(NamedTuple):

@@ -12,11 +12,12 @@ from mixstudy.store.files import Claim
 from mixstudy.store.layout import Block, Layout
 from mixstudy.store.manifest import Manifest, new_token
 from mixstudy.store.manifest_file import write_manifest
-from mixstudy.store.metadata import describe_arm, describe_tree, tidy
+from mixstudy.store.metadata import describe_arm, describe_tree
 from mixstudy.store.names import check_names
 from mixstudy.store.reader import cubes_of
 from mixstudy.store.results import About, Measured, Results, disagreements, finished
 from mixstudy.store.rewriting import Origin, copy_fits
+from mixstudy.store.tidying import tidy
 
 NOT_REPEATED = "fitting it again for the metric gave other values than the stored ones"
 
