@@ -10,8 +10,7 @@ from mixstudy_analysis.fit import tables
 from mixstudy_analysis.fit.findings import Findings, across_samples
 from mixstudy_analysis.tables.contents import Table
 from mixstudy_analysis.tables.digits import with_error
-from mixstudy_analysis.tables.formats import _one_line as one_line
-from mixstudy_analysis.tables.formats import as_plain_text
+from mixstudy_analysis.tables.formats import as_plain_text, one_line
 
 _WIDTH = 100
 _DIAGNOSTICS = {

@@ -13,7 +13,7 @@ SMALLER_TYPE = {100: "scriptsize", 85: "footnotesize", 70: "small"}
 LONGEST_CELL = 35  # characters; a last column of longer settings is wrapped
 
 
-def _one_line(text: str) -> str:
+def one_line(text: str) -> str:
     if text.isprintable():
         return text
     return "".join(character if character.isprintable() else " " for character in text)
@@ -33,14 +33,14 @@ def _left_out(table: Table) -> str:
 
 
 def as_plain_text(table: Table) -> str:
-    rows = [[_one_line(cell) for cell in row] for row in (table.header, *table.rows)]
+    rows = [[one_line(cell) for cell in row] for row in (table.header, *table.rows)]
     lines = ["  ".join(row).rstrip() for row in _aligned(rows, table.label_columns)]
     return "\n".join([*lines, _left_out(table)] if table.left_out else lines)
 
 
 def as_markdown(table: Table) -> str:
     def escape(cell: str) -> str:
-        return re.sub(r"[\\`*_\[\]<>|&$~]", r"\\\g<0>", _one_line(cell))
+        return re.sub(r"[\\`*_\[\]<>|&$~]", r"\\\g<0>", one_line(cell))
 
     width = table.label_columns
     rule = [":--"] * width + ["--:"] * (len(table.header) - width)
@@ -55,7 +55,7 @@ def as_markdown(table: Table) -> str:
 
 def latex_text(text: str) -> str:
     encoded: str = unicode_to_latex(
-        _one_line(text), unknown_char_policy="unihex", unknown_char_warning=False
+        one_line(text), unknown_char_policy="unihex", unknown_char_warning=False
     )
     # Braces break ligatures, and keep a row's first [ or * from the \\ before it.
     encoded = re.sub(r"[\[*]|(?<=-)-|(?<!\\)`", r"{\g<0>}", encoded)
