@@ -107,6 +107,18 @@ def test_a_code_is_refused_even_if_a_limit_would_censor_it(code, count):
             observe(values, **limits)
 
 
+def test_huge_units_are_no_codes():
+    assert len(observe(np.random.default_rng(0).lognormal(50, 2, 300))) == 300
+
+
+def test_a_narrow_group_that_spills_into_the_next_cells_is_no_heap():
+    rng = np.random.default_rng(0)
+    values = np.append(rng.normal(5, 2, 2100), rng.normal(20, 0.04, 900)).round(1)
+    assert observe(values).resolution == 0.1
+    with pytest.raises(InputError, match="values equal 20"):
+        observe(np.where(values > 19, 20, values))
+
+
 def ordinary_samples(rng, n):
     shapes = rng.normal(size=n), rng.lognormal(size=n), rng.standard_t(3, n), rng.uniform(0, 4, n)
     for values in shapes:

@@ -257,11 +257,31 @@ def test_a_row_of_limits_is_no_sample(read, label):
         read("\n".join(["id,y", *rows[:4], f"{label},0.05", *rows[4:], f"{label},0.1"]))
 
 
-def test_limits_under_an_unknown_label_are_refused(read):
-    text = (CASES / "limit_row.csv").read_text().replace("Detection limit", "Nachweisgrenze")
-    with pytest.raises(InputError, match=r"row 2 .* looks like limits"):
-        read(text, columns=["bromide"])
-    assert len(read(text, columns=["bromide"], header=1).values) == 13
+@pytest.mark.parametrize("label", ["Nachweisgrenze", "", "LOD 2019", "3 sigma"])
+@pytest.mark.parametrize("name", ["B{}", "{}"])
+@pytest.mark.parametrize("place", [0, 8])
+@pytest.mark.parametrize("third", ["22", "<0.05"])
+def test_limits_under_an_unknown_label_are_refused(read, label, name, place, third):
+    cells = [20, 21, third, 23, 24, 25, 26, 27]
+    rows = [f"{name.format(at + 1)},{cell}" for at, cell in enumerate(cells)]
+    text = "\n".join(["id,y", *rows[:place], f"{label},0.05", *rows[place:]])
+    with pytest.raises(InputError, match=f"row {place + 2} looks like limits"):
+        read(text, columns=["y"])
+    assert len(read(text, columns=["y"], skip_rows=[place + 2]).values) == 8
+    assert len(read(text, columns=["y"], header=1).values) == 9
+
+
+def test_limits_are_refused_in_a_table_with_no_names(read):
+    lines = (CASES / "limit_row.csv").read_text().splitlines()
+    with pytest.raises(InputError, match="row 2 looks like limits"):
+        read("\n".join(line.partition(",")[2] for line in lines), columns=["bromide"])
+
+
+@pytest.mark.parametrize("names", [range(7), [f"B{at}" for at in range(7)], "ABCDEFG"])
+@pytest.mark.parametrize("first", [0, 0.05])
+def test_a_low_first_sample_is_kept(read, names, first):
+    rows = [f"{name},{y}" for name, y in zip(names, [first, *range(20, 26)], strict=True)]
+    assert len(read("\n".join(["id,y", *rows]), columns=["y"]).values) == 7
 
 
 @pytest.mark.parametrize(

@@ -19,7 +19,8 @@ _FEWEST_STEPS = 20  # across a sample; on a coarser grid, one value may well be 
 _LONGEST_STRIDE = 100  # steps from a value to the next, in a sample whose grid shows
 _EDGE = 10  # values, whose spacing says how far off the next one should lie
 _FEWEST_OTHERS = 5
-_CODE = re.compile(r"-1|-?(9+\.?9*|9{2,}[5-8]|7{2,}|8{2,})|-?3276[78]|65535|-?[\d.]+e\+(2|3)\d+")
+_CODE = re.compile(r"-1|-?(9+\.?9*|9{2,}[5-8]|7{2,}|8{2,})|-?3276[78]|65535")
+_FILLER = 1e15  # times the usual size, as 1e30 or the largest float32 is
 
 
 def _is_apart(value: float, beyond: Floats, step: float) -> bool:
@@ -34,6 +35,8 @@ def _find_code(values: Floats) -> tuple[float, int] | None:
     coded = np.zeros(len(distinct), bool)
     for end in (slice(None, _NEIGHBOURS), slice(-_NEIGHBOURS, None)):
         coded[end] = [bool(_CODE.fullmatch(f"{value:.12g}")) for value in distinct[end]]
+    if len(distinct) > _FEWEST_OTHERS:
+        coded |= np.abs(distinct) > _FILLER * np.median(np.abs(distinct))
     for at in (0, -1) if len(distinct) > _FEWEST_OTHERS else ():
         value, count, others = distinct[at], int(counts[at]), ~coded
         others[at] = False
@@ -110,7 +113,11 @@ def refuse_heaps(values: Floats, grid: Grid | None) -> None:
     if strides.sum() < _FEWEST_STEPS:
         return
     weights = counts.astype(float)
-    heaped = _towers(weights, low, high) & _towers(weights[::-1], -high[::-1], -low[::-1])[::-1]
+    upward = _towers(weights, low, high)
+    downward = _towers(weights[::-1], -high[::-1], -low[::-1])[::-1]
+    heaped, touching = upward & downward, strides < 1.5
+    # A narrow group spills into the cell on each side, which a stand-in never does.
+    heaped[1:-1] &= ~(downward[:-2] & touching[:-1] & upward[2:] & touching[1:])
     for end in (0, -1):
         if heaped[end] and np.median(strides) <= _LONGEST_STRIDE:
             heaped[end] = _is_apart(

@@ -3,11 +3,11 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from functools import lru_cache
 from itertools import islice
 
 from mixstudy.errors import InputError
-from mixstudy.readers.layout import find_layout, is_limits
+from mixstudy.readers.labels import is_label, is_limits
+from mixstudy.readers.layout import find_layout
 from mixstudy.readers.numbers import is_number
 from mixstudy.readers.reading import (
     HEAD_ROWS,
@@ -21,9 +21,6 @@ from mixstudy.readers.reading import (
 
 Rows = Callable[[], Iterator[Row]]  # starts again at each call
 
-_SUMMARY = re.compile(
-    r"((grand )?totals?|sum|count|mean|average|median|min(imum)?|max(imum)?|sd|stdev|std):?", re.I
-)
 _WITH_UNIT = re.compile(r"(.{0,30}?\d)(?:\s|(?=[%°]))([%°]\w?|[^\W\d]\S{0,11})")
 
 
@@ -56,14 +53,9 @@ def _rows_text(numbers: Sequence[int]) -> str:
     return f"row {numbers[0]}" if len(numbers) == 1 else f"rows {numbers[0]} to {numbers[-1]}"
 
 
-@lru_cache(1000)
-def _is_label(cell: Cell) -> bool:
-    return isinstance(cell, str) and bool(_SUMMARY.fullmatch(cell) or is_limits(cell))
-
-
 def _labels(row: Row, positions: Sequence[int]) -> set[str]:
     """Words that mark a row as no observation. Among the values, "LOD" stands for one."""
-    words = ((at, str(cell)) for at, cell in enumerate(row.cells) if _is_label(cell))
+    words = ((at, str(cell)) for at, cell in enumerate(row.cells) if is_label(cell))
     return {
         # Each batch may have its own row of limits, so in the first column that is no category.
         f"{word}: row {row.number}" if at == 0 and is_limits(word) else word
@@ -149,7 +141,7 @@ class Grid:
             row = _without(self._units, row) if self._units else row
             if len(row.cells) < len(self.names) and not holds_numbers([row]):
                 labels[row.number] = {f"the footnote in row {row.number}"}
-            elif any(map(_is_label, row.cells)):
+            elif any(map(is_label, row.cells)):
                 labels[row.number] = _labels(row, positions)
             numbers += [*blanks, row.number]
             check_length(len(numbers))

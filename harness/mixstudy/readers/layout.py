@@ -7,8 +7,9 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from mixstudy.errors import InputError
-from mixstudy.readers.numbers import is_number, parse
-from mixstudy.readers.reading import MISSING, Reading, Row, as_written, folded
+from mixstudy.readers.labels import refuse_unnamed_limits
+from mixstudy.readers.numbers import is_number
+from mixstudy.readers.reading import HEAD_ROWS, MISSING, Reading, Row, as_written, folded
 
 # Text that is likelier a spoilt value than a name: n.d., <LOD, #DIV/0!, 3.6 mg, about 3.6.
 _LIKE_A_VALUE = re.compile(
@@ -18,13 +19,6 @@ _LIKE_A_VALUE = re.compile(
     re.IGNORECASE,
 )
 _LIKE_A_UNIT = re.compile(r"\(\D.*\)|\[.*\]|[^\W\d]{1,5}/\w{1,5}|[%-]|°\w")
-_LIMITS = re.compile(
-    r"((\w+ )?(det|report|quant)\w*\W*limits?|limits?( of \w+)?|l?lo[dqr]|m[dqr]l|pql)"
-    r"( ?[(\[:,].*)?",
-    re.IGNORECASE,
-)
-is_limits = _LIMITS.fullmatch
-_FEWEST_COMPARED = 6
 _RULE = re.compile(r"[-=_+:]{3,}")
 _YEAR = re.compile(r"(19|20)\d\d")
 
@@ -134,22 +128,6 @@ def _refuse_numeric_names(data: Sequence[Row], numeric: list[int]) -> None:
         )
 
 
-def _refuse_odd_start(data: Sequence[Row], numeric: list[int]) -> None:
-    """A first row named unlike the rest, and far below them throughout, holds limits or a blank."""
-    labels = [_label(row, numeric) for row in data]
-    numbered = [bool(re.search(r"\d", label)) for label in labels]
-    if len(data) < _FEWEST_COMPARED or numbered[0] or not all(numbered[1:]) or is_limits(labels[0]):
-        return
-    for at in numeric:
-        first, *rest = (parse(row.at(at), ".") or parse(row.at(at), ",") for row in data)
-        if not first or not 0 <= 3 * first[0] < min((each[0] for each in rest if each), default=0):
-            return
-    raise InputError(
-        f"row {data[0].number} ({labels[0]!r}) looks like limits, not a sample; leave it out with "
-        f"--skip-row {data[0].number}, or keep it by giving --header"
-    )
-
-
 def _stated_header(rows: Sequence[Row], number: int) -> Row | None:
     header = next((row for row in rows if row.number == number), None)
     if number and header is None:
@@ -173,7 +151,7 @@ def find_layout(rows: Sequence[Row], reading: Reading) -> Layout | None:
         below = [row for row in rows if row.number > header.number]
         above = [header, *takewhile(lambda row: _is_subheader(row, numeric, marks), below)]
         if reading.header is None:
-            _refuse_odd_start(below[len(above) - 1 :], numeric)
+            refuse_unnamed_limits(below[len(above) - 1 :], numeric, len(rows) < HEAD_ROWS)
         return Layout(header, above[-1].number + 1)
     if reading.header == 0:
         return Layout(None, 1)
