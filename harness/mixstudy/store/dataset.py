@@ -20,6 +20,7 @@ from mixstudy.store.manifest import new_token
 from mixstudy.store.manifest_file import MANIFEST, read_manifest
 from mixstudy.store.metadata import attributes_of, coordinates_of
 from mixstudy.store.names import dimension_of
+from mixstudy.store.on_use import Reader, read_on_use
 from mixstudy.store.reader import Snapshot, cubes_of
 from mixstudy.store.results import Measured, finished, resized
 
@@ -90,47 +91,72 @@ def _cubes_at(folder: Path, *file_version: int) -> dict[str, Cube]:
     return cubes_of(folder, manifest, Layout(manifest))
 
 
+@lru_cache(maxsize=256)
+def _index(dimension: str, kind: np.dtype[Any], labels: tuple[Any, ...]) -> xr.Coordinates:
+    """Arms mostly have the same labels, and an index is slow to build and never changes."""
+    return xr.Coordinates({dimension: np.array(labels, kind)})
+
+
+def _coordinates(cube: Cube, planned: xr.Variable) -> xr.Coordinates:
+    variables: dict[Any, Any] = {}
+    indexes: dict[Any, Any] = {}
+    for name, (dimension, values) in coordinates_of(cube).items():
+        if name == dimension:
+            index = _index(name, values.dtype, tuple(values.tolist()))
+            variables[name], indexes[name] = index.variables[name], index.xindexes[name]
+        else:
+            variables[name] = xr.Variable(dimension, values)
+    return xr.Coordinates(variables | {"planned": planned}, indexes)
+
+
 def as_dataset(snapshot: Snapshot, arm: str) -> xr.Dataset:
     """The arm's cube, with labels sorted so that it does not show how it was built."""
     cube, token = snapshot.cubes[arm], new_token()
     grid = cube.grid
     status, planned = grid.part(snapshot.status), grid.asked_by(cube.arm.plans)
     blocks = {grid.corner(block): block for block in grid.blocks()}
-    chunks = da.core.normalize_chunks(grid.block_shape, grid.shape)
     dimensions = (*map(dimension_of, grid.axes), "replicate")
+    # A Dask array for each variable of each small arm would cost more than the arm's fits.
+    is_small_arm = snapshot.manifest.has_arms and len(blocks) == 1
 
     def lazy(name: str, kind: Any, readers: dict[Any, Any], own: dict[str, int]) -> xr.Variable:
-        key = f"{name}-{token}"
-        graph = {(key, *corner, *[0] * len(own)): (read,) for corner, read in readers.items()}
-        sizes = (*chunks, *((size,) for size in own.values()))
-        array = da.Array(graph, key, sizes, meta=np.empty((0,) * len(sizes), kind))
+        shape = (*grid.shape, *own.values())
+        if is_small_arm:
+            array = read_on_use(next(iter(readers.values())), shape, kind)
+        else:
+            key = f"{name}-{token}"
+            graph = {
+                (key, *corner, *[0] * len(own)): (
+                    readers[corner]
+                    or partial(np.full, (*status[block].shape, *own.values()), np.nan),
+                )
+                for corner, block in blocks.items()
+            }
+            chunks, meta = (*grid.block_shape, *own.values()), np.empty((0,) * len(shape), kind)
+            array = da.Array(graph, key, chunks, meta=meta, shape=shape)
         attributes = attributes_of(cube, name) if name in cube.columns else {}
         return xr.Variable((*dimensions, *own), array, attributes, fastpath=True)
 
     def in_memory(name: str, flags: NDArray[Any]) -> xr.Variable:
         return lazy(name, flags.dtype, {at: flags[block].copy for at, block in blocks.items()}, {})
 
+    def reader(name: str, corner: tuple[int, ...], block: Block) -> Reader | None:
+        if (expected := snapshot.seals.get((arm, corner, name))) is None:
+            return None
+        array, padded = cube.array(name), cube.columns[name].zero_padded
+        measured = grid.part(snapshot.measured[name])[block] if name in snapshot.measured else None
+        return partial(
+            _Values(cube.folder, grid, array, padded, block, status[block], measured, expected)
+        )
+
     def stored(name: str) -> xr.Variable:
-        array, readers = cube.array(name), {}
-        states = grid.part(snapshot.measured[name]) if name in snapshot.measured else None
-        for corner, block in blocks.items():
-            readers[corner] = partial(np.full, array.shape_of(block), np.nan)
-            if (expected := snapshot.seals.get((arm, corner, name))) is not None:
-                padded = cube.columns[name].zero_padded
-                measured = None if states is None else states[block]
-                readers[corner] = partial(
-                    _Values(
-                        cube.folder, grid, array, padded, block, status[block], measured, expected
-                    )
-                )
+        readers = {corner: reader(name, corner, block) for corner, block in blocks.items()}
         return lazy(name, float, readers, cube.own_axes(name))
 
     variables = {
         name: in_memory(name, status) if name == "status" else stored(name) for name in cube.columns
     }
-    dataset = xr.Dataset(
-        variables, coordinates_of(cube) | {"planned": in_memory("planned", planned)}
-    )
+    dataset = xr.Dataset(variables, _coordinates(cube, in_memory("planned", planned)))
     if snapshot.manifest.format_version > 1:
         return dataset
     in_order = {factor: sorted(labels, key=label_order) for factor, labels in grid.axes.items()}

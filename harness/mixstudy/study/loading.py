@@ -68,7 +68,9 @@ def load(folder: Folder, arm: str | None = None) -> xr.Dataset | xr.DataTree:
 
     if arm is not None or not manifest.has_arms:
         return cube(arm or MAIN)
-    return xr.DataTree(children={grid.arm: xr.DataTree(cube(grid.arm)) for grid in snapshot.layout})
+    tree = xr.DataTree()  # its constructor would copy each child
+    tree.children = {grid.arm: xr.DataTree(cube(grid.arm)) for grid in snapshot.layout}
+    return tree
 
 
 def check_arm(manifest: Manifest, arm: str | None, folder: Folder) -> None:
