@@ -75,17 +75,32 @@ def read_generator(
     generator = Generator(
         name if ":" in name else fold_keyword(name), dict(sorted(keywords.items()))
     )
+    if generator.builtin:
+        _check_keys(generator.builtin, given, places)
     factors = {
         factor: _read_factor(given[key], places[key]) for factor, key in generator.keywords.items()
     }
     if builtin := generator.builtin:
         first = {key: next(iter(factors[name].values.values())) for name, key in keywords.items()}
-        table = place.removesuffix(".generator")
-        parsed(builtin.model_validate, first, table)
         for factor, key in keywords.items():
             for value in factors[factor].values.values():
-                parsed(builtin.model_validate, first | {key: value}, table)
+                parsed(builtin.model_validate, first | {key: value}, _table_of(places, key))
     return generator, factors
+
+
+def _table_of(places: Mapping[str, str], key: str) -> str:
+    return places[key].removesuffix(f".{key}")
+
+
+def _check_keys(
+    builtin: type[Builtin], given: Mapping[str, Any], places: Mapping[str, str]
+) -> None:
+    fields = builtin.model_fields
+    for key in (key for key in given if key not in fields):
+        cause = unknown_name("key", key, list(fields))
+        raise InputError(f"{_table_of(places, key)}: {cause}")
+    if missing := [key for key in fields if fields[key].is_required() and key not in given]:
+        raise InputError(f"{places['generator']}: needs {' and '.join(missing)} beside it")
 
 
 def _read_factor(given: Any, place: str) -> Levels[Any]:

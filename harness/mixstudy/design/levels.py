@@ -98,6 +98,7 @@ def read_levels(given: Mapping[str, Any], place: str, parse: Callable[[Any], T])
         if len(levels.values) + math.prod(map(len, sweeps.values())) > MAX_SWEPT_LEVELS:
             raise InputError(f"{here}: its sweeps pass the limit of {MAX_SWEPT_LEVELS:,} levels")
         keys = list(map(_key, sweeps))
+        check_distinct(keys, f"{here}: among its swept numbers' names")
         for numbers in product(*sweeps.values()):
             words = (f"{key}={plain_number(each)}" for key, each in zip(keys, numbers, strict=True))
             label = " ".join([stem, *words] if stem else words) or LONE

@@ -2,8 +2,9 @@
 
 import math
 from collections.abc import Callable, Mapping
+from difflib import get_close_matches
 from functools import cache
-from itertools import product
+from itertools import chain, product
 from typing import Annotated, Any, NamedTuple
 
 from pydantic import ConfigDict, Field, TypeAdapter
@@ -72,6 +73,10 @@ _FACTORS = {
     "family": _Factor(parse_family, {"normal": "normal"}, frozenset(["student_t", "skew_normal"])),
     "recording": _Factor(parse_recording, {"exact": "exact"}, frozenset(Recording.model_fields)),
 }
+_SWEPT_FORMS = {
+    "means": "write { k = 2, spacing = { sweep = [2, 3] } }, or { near = [0, 2], far = [0, 5] }",
+    "weights": "give each set a label, as in { even = [0.5, 0.5], uneven = [0.7, 0.3] }",
+}
 
 
 def read_factor(factor: str, given: Any, place: str) -> Levels[Any]:
@@ -83,6 +88,8 @@ def read_factor(factor: str, given: Any, place: str) -> Levels[Any]:
         return Levels({n: n for n in sizes})
     parse, default, keys = _FACTORS[factor]
     given = default if given is None else given
+    if factor in _SWEPT_FORMS and is_lone_sweep(given):
+        raise InputError(f"{place}: a sweep stands for one number; {_SWEPT_FORMS[factor]}")
     if not isinstance(given, Mapping) or _is_one_level(factor, given, keys):
         given = {fold_keyword(given) if isinstance(given, str) else "": given}
     elif "" in given:
@@ -94,10 +101,14 @@ def _is_one_level(factor: str, given: Mapping[str, Any], keys: frozenset[str]) -
     """Whether a table is a level without a label, rather than labels with their levels."""
     if factor == "variances":
         return is_lone_sweep(given)
-    if factor == "means" and keys <= given.keys():
-        return True
-    # Under a label, a number is no level of these factors.
-    numbers = [key for key, each in given.items() if type(each) in (int, float) or is_sweep(each)]
+    if factor == "means":
+        # Lists under `k` and a misspelt `spacing` were not meant as two sets of means.
+        spelt = (get_close_matches(key.lower(), keys, 1, 0.8) for key in given)
+        if keys <= given.keys() or (len(given) == 2 and set(chain(*spelt)) == keys):
+            return True
+    # Under a label, a number is no level of these factors, and a list is one of means alone.
+    kinds = (int, float) if factor == "means" else (int, float, list)
+    numbers = [key for key, each in given.items() if type(each) in kinds or is_sweep(each)]
     return not keys.isdisjoint(numbers)
 
 
