@@ -2,9 +2,16 @@
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike, NDArray
 from scipy.special import ndtri, stdtrit
 
 from mixstudy_analysis.measures import Measure
+
+
+def is_binomial(share: ArrayLike, error: ArrayLike, used: ArrayLike) -> NDArray[np.bool_]:
+    """Whether scores were all 0 or 1: no others between those spread as widely."""
+    spread = np.multiply(share, np.subtract(1, share))
+    return np.isclose(np.square(error) * used, spread, rtol=1e-9, atol=0)
 
 
 def _without_spread(table: pd.DataFrame) -> "pd.Series[bool]":
@@ -32,7 +39,8 @@ def with_intervals(table: pd.DataFrame, measure: Measure) -> pd.DataFrame:
         # Most of a posterior's k have no mass in any replicate, and many can have none.
         half = half.mask(_without_spread(table))
     elif bounded and measure.unit_scale:
-        wilson = _without_spread(table) | (measure.kind == "share")
+        counted = is_binomial(estimate, table["mcse"], used) | (used == 1)
+        wilson = _without_spread(table) | (counted & (measure.kind == "share"))
         pull = ndtri(0.975) ** 2 / used.where(used > 0)
         spread = (estimate * (1 - estimate)).clip(lower=0)
         centre = centre.mask(wilson, (estimate + pull / 2) / (1 + pull))

@@ -1,6 +1,7 @@
 """One arm of a cube: its factors, variables and record, read once from xarray's objects."""
 
 import json
+import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -99,7 +100,7 @@ class Arm:
                 given = self.study.get("design", {}).get(levels.dimension)
                 values = given if isinstance(given, dict) else {}
                 meanings[factor] = {
-                    label: json.dumps(values.get(str(label), label), sort_keys=True)
+                    label: _meaning(levels.dimension, values.get(str(label), label))
                     for label in levels.labels
                 }
         return meanings
@@ -113,6 +114,24 @@ class Arm:
             entry = {names.get(key, key): value for key, value in given.items()}
             if all(entry[name] in labels for name, labels in in_view.items() if name in entry):
                 yield entry
+
+
+def _meaning(factor: str, level: Any) -> str:
+    """One text for every way to write a level that leads to the same samples."""
+
+    def shares(weights: Sequence[float]) -> list[float]:
+        return [weight / math.fsum(weights) for weight in weights]
+
+    def number(text: str) -> float:
+        value = float(text)
+        return int(value) if value.is_integer() and abs(value) < 2**53 else value
+
+    if factor == "weights" and isinstance(level, list):
+        equal = shares([1 / len(level)] * len(level))
+        level = "equal" if shares(level) == equal else shares(level)
+    elif factor == "variances" and isinstance(level, list) and len(set(level)) == 1:
+        level = level[0]
+    return json.dumps(json.loads(json.dumps(level), parse_float=number), sort_keys=True)
 
 
 def read_arm(node: xr.Dataset | xr.DataTree, name: str | None = None) -> Arm:

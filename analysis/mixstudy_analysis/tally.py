@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from mixstudy_analysis.arms import Arms
 from mixstudy_analysis.blocks import Batch, batches, read
+from mixstudy_analysis.intervals import is_binomial
 from mixstudy_analysis.layout import FAILED, TIMED_OUT, UNRELIABLE
 from mixstudy_analysis.measures import Kind, Measure
 from mixstudy_analysis.posteriors import Floats
@@ -55,8 +56,10 @@ class _Moments:
         """Turn these rows of `total` into estimates, and of `squares` into their errors."""
         used = self.used[where].astype(np.float64)
         estimate = self.total[where] / used
-        # For scores of 0 and 1, the first is the binomial sqrt(p (1 - p) / used).
-        mcse = np.sqrt(self.squares[where] / (used * (used if kind == "share" else used - 1)))
+        mcse = np.sqrt(self.squares[where] / (used * (used - 1)))
+        if kind == "share":  # a user's may also lie between 0 and 1, and is then a plain mean
+            binomial = np.sqrt(self.squares[where] / (used * used))
+            mcse = np.where(is_binomial(estimate, binomial, used), binomial, mcse)
         if kind == "root":
             estimate = np.sqrt(estimate)
             mcse = np.where(estimate > 0, mcse / (2 * estimate), 0)

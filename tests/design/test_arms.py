@@ -1,6 +1,7 @@
 """Arms, sweeps, a method's own prior, and display names."""
 
 import json
+import pickle
 import re
 
 import numpy as np
@@ -65,6 +66,41 @@ def test_each_arm_is_a_cube_of_its_own_in_plain_xarray_too(folder):
         assert cube["p_k"].equals(two["p_k"].drop_vars("planned"))
     with pytest.raises(InputError, match="unknown arm 'tow'; did you mean 'two'"):
         mixstudy.load(folder, arm="tow")
+
+
+def test_a_small_arm_is_read_on_use_and_shares_no_values(folder):
+    two = mixstudy.load(folder, arm="two")
+    whole = two.compute()
+    chosen = {"means": [2, 0], "k": slice(None, None, -1), "replicate": 1}
+    points = {name: xr.DataArray([2, 0], dims="point") for name in ("means", "replicate")}
+    for where in (chosen, points):
+        assert two.isel(where).identical(whole.isel(where))
+    assert pickle.loads(pickle.dumps(two)).identical(whole)
+    two["dic"][0] = 1
+    two["p_k"][0] = 1
+    assert (two["dic"][0] == 1).all()
+    assert two["waic"].isnull().all()
+    assert mixstudy.load(folder, arm="two").identical(whole)
+
+
+def test_arms_pair_by_their_values_however_those_are_written(tmp_path):
+    a, b = {"methods": ["a"]}, {"methods": ["b"]}
+    ragged = {"generator": "study_plugins:ragged", "k": 2}
+    arms = {
+        "short": a | {"means": {"k": 2, "spacing": 3}},
+        "long": b | {"means": [-0.0, 3], "weights": [0.5, 0.5], "variances": [1, 1]},
+        "other": b | {"means": [0, 3], "weights": [0.5000001, 0.5]},
+        "whole": a | ragged | {"shift": {"one": 1}},
+        "real": b | ragged | {"shift": {"unit": 1.0}},
+    }
+    methods = {"a": GUESS, "b": GUESS | {"pause": 0}}
+    spec = small_spec(arms=arms, methods=methods) | {"design": {"n": 12}}
+    run_here(spec, tmp_path)
+    table = mixstudy.contrast(mixstudy.load(tmp_path), "a", "b", "k_mean")
+    assert table["arm"].tolist() == ["short - long", "whole - real"]
+    starts = {arm: mixstudy.replay(tmp_path, arm=arm).sample.y[0] for arm in arms}
+    assert starts["short"] == starts["long"] != starts["other"]
+    assert starts["whole"] == starts["real"]
 
 
 def test_adding_arms_and_swept_values_equals_a_fresh_run(folder, tmp_path):
@@ -164,6 +200,22 @@ def test_the_limit_counts_the_fits_of_each_arm_and_not_the_cross_of_all():
 MANY = {"sweep": list(range(1, 1001))}
 RANDOM = {"generator": "random", "k": 2, "separation": 3}
 BAD = [
+    ({"means": {"k": [2, 3], "spacng": [2, 3]}}, "design.means: unknown key 'spacng'; did you"),
+    ({"means": {"K": [2, 3], "Spacing": [2, 3]}}, "design.means: unknown key 'K'; did you mean"),
+    ({"means": {"sweep": [2, 3]}}, "design.means: a sweep stands for one number; write { k = 2"),
+    ({"means": [0, 1], "weights": {"sweep": [0.3, 0.7]}}, "design.weights: a sweep stands for"),
+    ({"family": {"student_t": [3, 5]}}, "student_t: should be one number; to try several, write"),
+    ({"recording": {"resolution": [1, 2]}}, "resolution: should be one number; to try several"),
+    (
+        {"methods": {"m": GUESS | {"a_b": {"sweep": [1]}, "a": {"b": {"sweep": [2]}}}}},
+        "methods.m: among its swept numbers' names: 'a_b' is given twice",
+    ),
+    ({"arms": {"a": {"generator": "random", "k": 2}}}, "arms.a.generator: needs separation"),
+    (
+        {"design": RANDOM | {"n": 9}, "arms": {"a": {"weights": [0.5, 0.5]}}},
+        "arms.a: unknown key 'weights'",
+    ),
+    ({"design": RANDOM | {"n": 9}, "arms": {"a": {"k": 0}}}, "arms.a.k: Input should be greater"),
     (
         {"means": {"k": [2, 3], "spacing": [2, 3, 4]}},
         "design.means.k: should be one number; to try several, write { sweep = [2, 3] }",

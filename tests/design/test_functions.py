@@ -6,9 +6,10 @@ import re
 import numpy as np
 import pytest
 import xarray as xr
-from scipy import integrate
+from scipy import integrate, stats
 
 import mixstudy
+from hard_samples import MARRON_WAND
 from mixstudy import InputError
 from mixstudy.design.builtin_generators import MarronWand, RandomMixture
 from mixstudy.design.generators import check_generated
@@ -38,6 +39,14 @@ def test_each_marron_wand_density_is_whole_and_reaches_to_three(number):
     assert integrate.trapezoid(mixture.density(x), x) == pytest.approx(1, abs=0.002)
     reach = np.abs(mixture.means) + 3 * np.sqrt(mixture.variances)
     assert reach.max() == pytest.approx(3, abs=0.01)
+
+
+@pytest.mark.parametrize("number", range(1, 16))
+def test_each_marron_wand_density_matches_a_table_written_apart(number):
+    mixture = MarronWand(density=number).population()
+    ours = np.c_[mixture.weights, mixture.means, np.sqrt(mixture.variances)]
+    theirs = sorted(MARRON_WAND[number - 1], key=lambda component: component[1])
+    np.testing.assert_allclose(ours, theirs, rtol=0, atol=1e-14)
 
 
 def test_the_claw_has_five_modes_and_the_combs_six():
@@ -174,6 +183,50 @@ def test_a_generator_is_guarded_and_fingerprinted_as_a_plugin_is(write, tmp_path
         InputError, match=r"had the factors a \(numbers\), .* and now has.*mixstudy drop"
     ):
         run_here(with_design({"n": 9, "generator": "mine:make", "a": "x"}), folder, recompute=True)
+
+
+def test_stray_randomness_is_caught_in_any_cell(write, tmp_path):
+    write("import numpy\ndef make(n, rng, a): return rng.random(n) + a * numpy.random.rand(n)")
+    run_here(with_design({"n": 9, "generator": "mine:make", "a": [0, 1]}), tmp_path / "out")
+    status = mixstudy.load(tmp_path / "out")["status"].squeeze()
+    assert status.values.tolist() == [[1] * 6, [3] * 6]
+
+
+SPOILING = """import numpy as np
+def point(y, prior, rng): return dict(weight=[0.5, 0.5], mean=y[:2], variance=[1, 1])
+def total(fit, sample):
+    parts = fit.draws["component_mean"].values, fit.observations.values, fit.truth.means
+    found = sum(map(np.sum, parts))
+    for part in parts:
+        part += 100
+    return found
+"""
+
+
+def test_a_metric_changes_nothing_for_the_next_metric_or_fit(write, tmp_path):
+    write(SPOILING)
+    spec = small_spec(means=[0, 4], methods={"m": {"callable": "mine:point"}})
+    run_here(spec | {"metrics": {"a": "mine:total", "b": "mine:total"}}, tmp_path / "both")
+    run_here(spec, tmp_path / "none")
+    cube = mixstudy.load(tmp_path / "both").compute()
+    assert cube["a"].notnull().all()
+    assert cube["a"].equals(cube["b"])
+    assert cube["kl"].equals(mixstudy.load(tmp_path / "none")["kl"])
+
+
+def test_a_share_between_0_and_1_has_the_error_and_interval_of_a_mean(write, tmp_path):
+    write("def part(fit, s): return (s.y > 2).mean()\ndef first(fit, s): return s.y[0] > 2")
+    metrics = {name: {"callable": f"mine:{name}", "kind": "share"} for name in ("part", "first")}
+    run_here(small_spec(means=[0, 4], n=[60], replicates=9, metrics=metrics), tmp_path / "out")
+    cube = mixstudy.load(tmp_path / "out")
+    part, first = (mixstudy.plot.measure(cube, name).table.iloc[0] for name in metrics)
+    scores, hits = (cube[name].values.ravel() for name in metrics)
+    assert part["mcse"] == pytest.approx(stats.sem(scores))
+    interval = stats.ttest_1samp(scores, 0).confidence_interval()
+    assert (part["lower"], part["upper"]) == pytest.approx(interval)
+    assert first["mcse"] == pytest.approx(hits.std() / 3)
+    interval = stats.binomtest(int(hits.sum()), 9).proportion_ci(method="wilson")
+    assert (first["lower"], first["upper"]) == pytest.approx(interval)
 
 
 METRICS = """import numpy as np

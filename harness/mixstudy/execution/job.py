@@ -82,7 +82,6 @@ class Work:
         self._cells = Cells(job.study)
         self._cell = lru_cache(BLOCK_FITS)(self._build_cell)
         self._watcher = watcher
-        self._repeatable: set[str] = set()
         self._despite_metric: Row | None = None
         self._functions: dict[Place, Callable[..., Any]] = {}
         for place in job.sources:
@@ -165,23 +164,24 @@ class Work:
 
     def _simulate(self, arm: str, cell: Cell, replicate: int) -> tuple[Floats, Truth]:
         simulated = cell.simulate(replicate)
-        if Place("arms", arm) in self._functions and arm not in self._repeatable:
-            # Otherwise the methods would see different samples, and still be compared as pairs.
-            if not np.array_equal(simulated[0], cell.simulate(replicate)[0]):
-                raise ValueError(
-                    "it gave two samples from one stream; take all randomness from rng"
-                )
-            self._repeatable.add(arm)
+        # Otherwise the methods would see different samples, and still be compared as pairs. Every
+        # sample is checked, since the stray randomness may serve only a rare outlier.
+        is_own = Place("arms", arm) in self._functions
+        if is_own and not np.array_equal(simulated[0], cell.simulate(replicate)[0]):
+            raise ValueError("it gave two samples from one stream; take all randomness from rng")
         return simulated
 
     def _measured(self, arm: str, cell: Cell, fit: "Fit") -> Row:
-        own, messages, doubtful = fit.values, {}, None
-        values = dict(own)
+        values, messages, doubtful = dict(fit.values), {}, None
+        assert fit.truth
+        density = fit.truth.density
         for name, metric in self._study.metrics.items():
             place = self._watcher.running = Place("metrics", name)
             try:
-                fit.values, fit.sample = deepcopy(own), cell.sample_of(fit)
-                returned = self._functions[place](fit, fit.sample, **deepcopy(metric.options))
+                # What one metric changes in place must not reach the next. Functions are shared.
+                own = deepcopy(fit, {id(density): density})
+                own.sample = cell.sample_of(fit)
+                returned = self._functions[place](own, own.sample, **deepcopy(metric.options))
                 values[name] = metric.checked(returned)
             except (Exception, SystemExit) as fault:
                 values[name], messages[name] = np.nan, self._describe(fault)
