@@ -60,7 +60,7 @@ def test_a_spike_as_likely_as_none_gets_its_exact_weight_or_is_flagged(width):
         values = mixstudy.fit(y, sampler, sweeps=50_000, **given).values
         assert (np.abs(values["p_k"] - right) < 5 * values["p_k_se"]).all()
         assert values["p_k_se"].max() < 0.025
-    cloud = mixstudy.fit(y, "fu-wang", points=16_000, **given)
+    cloud = mixstudy.fit(y, "fu-wang", **given)
     assert total_variation(cloud.values["p_k"], right) < 0.05 or "miss" in " ".join(cloud.problems)
 
 

@@ -18,14 +18,14 @@ _DRAWS = 1000
 _RARE, _FEW = 0.01, 5  # a share of the draws, and a number of them
 # For each chain. Weighed points cost far more, and their p(k) is compared too.
 _SWEEPS, _SWEEPS_BESIDE_POINTS = 1000, 8000
-_ERRORS = 4
+_THIN, _ERRORS = 4, 4
 
 
 def _guide(sampled: Sampled, known_k: int | None) -> Sampled:
     job = copy(sampled.job)
     job.progress = silent
     sweeps = _SWEEPS if known_k or sampled.posterior.batch is None else _SWEEPS_BESIDE_POINTS
-    length = {"burn": sweeps // 5, "sweeps": sweeps, "thin": DEFAULT_CHAINS * sweeps // _DRAWS}
+    length = {"burn": sweeps // 5, "sweeps": sweeps, "thin": _THIN}
     if known_k:
         return Sampled(
             job, gibbs.sample(job, GibbsSettings.model_validate(length | {"k": known_k}))
@@ -58,13 +58,13 @@ def _missed_k(sampled: Sampled, guide: Sampled) -> str | None:
     own, errors = np.asarray(given["p_k"]), np.asarray(given["p_k_se"])
     p_k, guide_errors = frequencies(guide.table.k, guide.batch, len(own))
     by_chain = (guide.draws.k[..., None] == np.arange(1, len(own) + 1)).mean(axis=1)
-    excess = p_k - own - np.maximum(_ERRORS * np.hypot(errors, guide_errors), _MATTERS)
-    excess *= by_chain.min(axis=0) > own
+    excess = np.abs(p_k - own) - np.maximum(_ERRORS * np.hypot(errors, guide_errors), _MATTERS)
+    excess *= (by_chain > own).all(axis=0) | (by_chain < own).all(axis=0)
     if not excess[worst := int(excess.argmax())] > 0:
         return None
     return (
-        f"The points miss part of the mass at k = {worst + 1}: they give it {own[worst]:.2f}, and "
-        f"it holds about {p_k[worst]:.2f}."
+        f"The points miss part of a mode: they give k = {worst + 1} a probability of "
+        f"{own[worst]:.2f}, and it has about {p_k[worst]:.2f}."
     )
 
 
