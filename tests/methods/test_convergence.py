@@ -31,3 +31,8 @@ def test_ties_taken_as_exact_collapse_a_component_and_are_flagged():
     y = np.append(np.random.default_rng(1).normal(size=100), [4.0] * 30)
     assert "shrank to a point" in mixstudy.fit(y, k=2, resolution=0, sweeps=2000).problems[-1]
     assert mixstudy.fit(np.round(y, 2), k=2, resolution=0.01).problems == ()
+
+
+def test_a_chain_of_one_draw_is_no_point_estimate():
+    fit = mixstudy.fit(simulate(50, 1)[0], k=2, chains=1, sweeps=1)
+    assert "too short" in fit.problems[0]

@@ -39,6 +39,26 @@ def test_the_defaults_find_and_weigh_the_modes(seed):
     )
 
 
+@pytest.mark.parametrize(
+    ("groups", "size", "method"), [(20, 10, {}), (20, 10, {"k": 21}), (40, 10, {})]
+)
+def test_many_small_groups_are_found_though_none_pays_alone(groups, size, method):
+    y = np.random.default_rng(0).normal(10 * np.repeat(np.arange(groups), size))
+    at_truth = len(y) * (np.log(2 * np.pi * groups**2) + 1)
+    fit = mixstudy.fit(y, prior={"k_max": groups + 10}, sweeps=2000, **method)
+    assert fit.draws.k.min() >= groups
+    assert fit.values["mean_deviance"] == pytest.approx(at_truth, abs=3 * groups)
+
+
+def test_a_vague_prior_empties_a_known_component_as_often_as_the_exact_sum_says():
+    y = np.random.default_rng(1).normal([0] * 6 + [12] * 6)
+    prior = {"mean_sd": 1e6, "k_prior": [0, 1]}
+    right = mixstudy.fit(y, "exact", prior=prior).values["p_filled"][0]
+    values = mixstudy.fit(y, k=2, prior=prior).values
+    assert 0.1 < right < 0.9
+    assert values["p_filled"][0] == pytest.approx(right, abs=4 * values["p_filled_se"][0])
+
+
 def test_every_default_sampler_weighs_a_spike_at_each_k():
     y, prior = read_case("spike"), {"k_max": 4}
     chains, telescoping, cloud = (

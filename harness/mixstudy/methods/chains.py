@@ -16,6 +16,7 @@ from mixstudy.methods.starts import start_chains
 from mixstudy.model.likelihood import evaluate, log_likelihood
 from mixstudy.model.table import MixtureTable, write_mixture
 from mixstudy.moves.chain import JUMPS, Chain, new_chain
+from mixstudy.moves.explore import exploring_period
 from mixstudy.moves.leap import Atlas, adopt, draw_near
 from mixstudy.numerics.arrays import Floats, Ints
 from mixstudy.numerics.jit import inline, kernel
@@ -29,9 +30,7 @@ _FEWEST_SWEEPS = 1000
 _USUAL_DRAWS, _MOST_DRAWS = 40_000, 200_000
 _PILOT_SWEEPS, _FEWEST_PILOT_DRAWS = 500, 50
 _DRAWS_A_MEMORY, _LARGEST_THIN, _VALUES_A_DRAW = 2.0, 10, 1000
-# Chains explore after this many values, within bounds on the sweeps; more often once they double.
-_VALUES_A_ROUND, _SHORTEST_PERIOD, _LONGEST_PERIOD = 32_000, 4, 256
-_HASTE = 16
+_HASTE = 16  # how much more often chains explore when they have cause to
 _SETTLING_SWEEPS = 24  # with a round of exploring in each
 # A kernel returns to Python, to show progress and notice Ctrl-C, after about this many values.
 _VALUES_A_CALL = 20_000_000
@@ -116,11 +115,9 @@ class _Run:
             search = search_modes(self.job, self.settings.known_k)
             self.atlas, sites = atlas_of(search, 1), sites_of(search)
             self.chains = [chain._replace(sites=sites) for chain in self.chains]
-            period = min(_VALUES_A_ROUND // max(self.job.data.n, 1), _LONGEST_PERIOD)
             # If a spike is in doubt, no other move comes or goes between its modes and the rest.
-            if len({mode.has_spike for mode in search.ranked()}) > 1:
-                period //= _HASTE
-            period = max(period, _SHORTEST_PERIOD)
+            is_in_doubt = len({mode.has_spike for mode in search.ranked()}) > 1
+            period = exploring_period(self.job.data.n, _HASTE if is_in_doubt else 1)
         if len(self.atlas.k):
             for number, chain in enumerate(self.chains):
                 _start_near(chain, self.atlas, number % len(self.atlas.k))

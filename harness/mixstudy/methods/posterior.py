@@ -36,4 +36,6 @@ class Posterior:
 
     @property
     def is_point(self) -> bool:
-        return self.draws is not None and self.draws.k.size == 1
+        """A sampler that was cut down to one draw gives no point estimate."""
+        is_sampled = self.filled is not None or self.batch is not None
+        return self.draws is not None and self.draws.k.size == 1 and not is_sampled

@@ -27,7 +27,7 @@ P_K_GOAL, DEVIANCE_GOAL = 0.02, 0.25
 MAX_CRITERION_ERROR, MAX_SHARE_OF_PENALTY = 1.0, 0.05
 _CRITERION_GOAL = 0.5  # of its limit
 _PLENTY = 10_000  # effective draws; longer chains would keep hardly more
-_FEWEST_DRAWS = 4  # a chain
+_FEWEST_DRAWS = 8  # a chain
 _COMPONENT_DRAWS = 4096
 _SETTLED = 100  # effective draws of each chain about its own mean
 # Of the squared range. Densities lose their precision not far below it.

@@ -21,7 +21,7 @@ from mixstudy.model.densities import log_priors
 from mixstudy.model.likelihood import evaluate, log_likelihood, new_rows
 from mixstudy.model.table import MixtureTable, read_mixture, write_mixture
 from mixstudy.moves.chain import Chain, new_chain
-from mixstudy.moves.explore import explore_if_due
+from mixstudy.moves.explore import explore_if_due, exploring_period
 from mixstudy.moves.gibbs import gibbs_sweep
 from mixstudy.moves.leap import Atlas
 from mixstudy.numerics.arrays import Floats, Ints, Singles
@@ -31,7 +31,6 @@ CLOUDS = 16
 _DESCENDANTS = 16  # of each resampled point
 _FEWEST_KEPT = 8192
 _GROWTH = 1.15  # of the number of observations, from stage to stage
-_PERIOD = 32  # sweeps between two rounds of exploring
 _NEGLIGIBLE = 1e-4
 
 Stage = tuple[Data, Data]  # the observations met so far, and those that come next
@@ -113,12 +112,13 @@ class Tempering:
         """From points with these log weights, as (cloud, point), through the stages."""
         job, k, size = self.job, len(table.weight), CLOUDS * ancestors * _DESCENDANTS
         chain = new_chain(job.data, job.standard_prior(k), job.rng)._replace(sites=self.sites)
-        atlas, log_evidence = atlas_of(self.search, _PERIOD, k), np.zeros(CLOUDS)
+        atlas, log_evidence = atlas_of(self.search, 0, k), np.zeros(CLOUDS)
         points, deviance = MixtureTable.empty(size, k), np.empty(size)
         for met, following in stages:
             log_evidence += logsumexp(gain, axis=1) - math.log(gain.shape[1])
             parents = table.take(_resample(gain, ancestors, job.rng))
             chain = chain._replace(data=met, rows=new_rows(met, k))
+            atlas = atlas._replace(period=exploring_period(met.n))
             table, gain, rows = points, np.empty((CLOUDS, size // CLOUDS)), new_rows(following, k)
             _spread(chain, atlas, parents, table, deviance, following, rows, gain.ravel())
         return _Population(table, deviance, log_evidence)

@@ -10,12 +10,13 @@ import numpy as np
 from mixstudy.methods.job import Job
 from mixstudy.methods.modes.cells import compress
 from mixstudy.methods.modes.climb import Climber
+from mixstudy.methods.modes.gaps import cut_at_gaps
 from mixstudy.methods.modes.neighbours import SPLITS, climb_all, laplace, starts_beside
 from mixstudy.model.standard_prior import StandardPrior
 from mixstudy.moves.chain import new_chain
 from mixstudy.numerics.arrays import Floats, Singles
 
-LARGEST_K = 32
+LARGEST_K = 32  # that single steps lead to
 # A mode this far below the best, in log mass, is still followed. Laplace's approximation can be
 # several units out, and the way to a better mode may lead through a worse one.
 DEPTH = 15.0
@@ -78,18 +79,20 @@ class Search:
         self._cells, data = compress(job)
         self._chain = new_chain(data, prior, np.random.default_rng(0))
         self._top = min(int(prior.k_max) + 1, LARGEST_K)
-        self._work = Climber.of_size(3 * self._top)
+        self._work = Climber.of_size(3 * (int(prior.k_max) + 1))
         # Chains on a small sample cross between modes unaided, and its search must be cheap.
         self._width = int(np.clip(round((self.n / 75) ** (1 / 3)), 1, 6))
         self._splits = 1 if prior.common_variance else min(2 * self._width - 1, len(SPLITS))
 
     def begin(self, values: Floats) -> None:
-        """At one component. A prior far from the data makes a second mode, of wide ones there."""
+        """At one component, and at the widest gaps. A distant prior makes a mode of its own."""
         center = self.prior.mean_center
         self._climb_from_alike(float(values.mean()), float(values.var()), 1)
         if abs(center) > 1:
             for k in {1, min(int(self.prior.k_min), self._top)}:
                 self._climb_from_alike(center, 1 + center**2, k)
+        if groups := cut_at_gaps(self._cells, int(self.prior.k_max)):
+            self._climb_from_mixture(*groups)
 
     def log_share(self, mode: Mode) -> float:
         """Of the posterior, up to a constant."""
@@ -137,9 +140,12 @@ class Search:
             self.climb_from(starts_beside(self._chain, self._cells, mode.center, mode.k, splits), k)
 
     def _climb_from_alike(self, mean: float, variance: float, k: int) -> None:
-        variances = [math.log(variance)] * (1 if self.prior.common_variance else k)
         means = mean + math.sqrt(variance) * np.linspace(-0.1, 0.1, k) * (k > 1)
-        self.climb_from(np.array([[*[-math.log(k)] * k, *means, *variances]]), k)
+        self._climb_from_mixture(np.full(k, 1 / k), means, variance)
+
+    def _climb_from_mixture(self, weights: Floats, means: Floats, variance: float) -> None:
+        variances = [math.log(variance)] * (1 if self.prior.common_variance else len(means))
+        self.climb_from(np.array([[*map(math.log, weights), *means, *variances]]), len(means))
 
     def _next_step(self) -> tuple[Mode, int] | None:
         """The best modes of each k come first, and among them the smallest k."""
