@@ -257,9 +257,9 @@ def test_a_new_or_changed_metric_refits_what_it_must_and_changes_nothing_else(wr
     assert run_here(spec, folder) == 0
     assert mixstudy.load(folder)["top"].attrs["kind"] == "error"
     spec["metrics"]["top"]["at"] = 0
-    assert run_here(small_spec(means={"two": [0, 4]}, metrics=spec["metrics"]), folder) == 6
+    assert run_here(spec, folder, shard=(1, 2)) == 6
     with pytest.warns(UserWarning, match="6 stored fits lack the metric top"):
-        assert mixstudy.load(folder)["top"].sel(means="three").isnull().all()
+        assert mixstudy.load(folder)["top"].isel(replicate=[1, 3, 5]).isnull().all()
     assert run_here(spec, folder) == 6
     run_here(spec, tmp_path / "fresh")
     assert_same_cube(cube := mixstudy.load(folder), mixstudy.load(tmp_path / "fresh"))

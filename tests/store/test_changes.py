@@ -1,5 +1,6 @@
 """What may change under a stored label, and what that costs."""
 
+import json
 import sys
 
 import numpy as np
@@ -12,7 +13,7 @@ from mixstudy.execution.job import Row
 from mixstudy.methods.settings import ExactSettings
 from mixstudy.study.status import describe_status
 from mixstudy.variables import VARIABLES
-from study_kit import GUESS, contents, run, run_here, small_spec
+from study_kit import GUESS, assert_same_cube, contents, run, run_here, small_spec
 
 CHANGED = {"guess": GUESS | {"pause": 1e-9}}
 
@@ -47,6 +48,85 @@ def test_planned_fits_stay_planned_through_a_recompute(tmp_path):
     run_here(small_spec(n=[20]), tmp_path)
     run_here(small_spec(n=[20], methods=CHANGED), tmp_path, recompute=True)
     assert "12 of 24 fits done (12 to do" in describe_status(tmp_path)
+
+
+OWN = """
+def fit(y, prior, rng, option=None): return rng.dirichlet([1, 1])
+def fails(y, prior, rng): raise ValueError("no luck")
+def generate(n, rng, **factors): return rng.normal(size=n)
+def measure(fit, sample, value): return value
+"""
+
+
+def with_option(option):
+    return small_spec(methods={"m": {"callable": "mine:fit", "option": option}})
+
+
+def with_factors(method="fit", **factors):
+    design = {"n": 8, "generator": "mine:generate", **factors}
+    return small_spec(methods={"m": {"callable": f"mine:{method}"}}, design=design)
+
+
+@pytest.mark.parametrize(
+    ("was", "now"),
+    [
+        (with_option(1), with_option(1.0)),
+        (with_option(1), with_option(True)),
+        (with_option({"a": [0]}), with_option({"a": [0.0]})),
+        (with_factors(shift={"a": 1}), with_factors(shift={"a": True})),
+    ],
+)
+def test_values_that_only_python_takes_for_equal_are_a_change(project, tmp_path, was, now):
+    (project / "mine.py").write_text(OWN)
+    run_here(was, folder := tmp_path / "study")
+    run_here(now, tmp_path / "fresh")
+    assert not mixstudy.load(folder)["p_k"].equals(mixstudy.load(tmp_path / "fresh")["p_k"])
+    with pytest.raises(InputError, match="would mix"):
+        run_here(now | {"replicates": 7}, folder)
+    run_here(now, folder, recompute=True)
+    assert_same_cube(mixstudy.load(folder), mixstudy.load(tmp_path / "fresh"))
+
+
+@pytest.mark.parametrize(
+    ("was", "now"),
+    [
+        (with_option({"a": 1, "b": 2}), with_option({"b": 2, "a": 1})),
+        (with_factors(shift=[0, 1]), with_factors(shift=[0.0, 1.0])),
+        [small_spec(methods={"m": GUESS | {"prior": {"mean_sd": sd}}}) for sd in (2, 2.0)],
+    ],
+)
+def test_another_spelling_with_the_same_numbers_is_no_change(project, tmp_path, was, now):
+    (project / "mine.py").write_text(OWN)
+    run_here(was, tmp_path / "study")
+    assert run_here(now, tmp_path / "study") == 0
+
+
+def test_one_dimension_under_two_keywords_is_a_change(project, tmp_path):
+    (project / "mine.py").write_text(OWN)
+    run_here(with_factors(k=[2]), tmp_path / "study")
+    with pytest.raises(InputError, match=r"had the factors k .* now has generator_k"):
+        run_here(with_factors(generator_k=[2]), tmp_path / "study")
+
+
+def test_a_changed_metric_loses_no_value_that_it_would_not_make_again(project, tmp_path):
+    def spec(value, n):
+        return small_spec(n=n, metrics={"own": {"callable": "mine:measure", "value": value}})
+
+    (project / "mine.py").write_text(OWN)
+    run_here(spec(1, [20, 30]), folder := tmp_path / "study")
+    before = contents(folder)
+    with pytest.raises(InputError, match=r"lose its values of own for 12 fits.*--metric own"):
+        run_here(spec(2, [20]), folder, recompute=True)
+    assert contents(folder) == before
+    assert run_here(spec(2, [20, 30]), folder) == 24
+
+
+@pytest.mark.parametrize("name", ["metric", "cause", "message"])
+def test_a_factors_name_does_not_hide_a_failure(project, tmp_path, name):
+    (project / "mine.py").write_text(OWN)
+    run_here(with_factors("fails", **{name: {"a": 1}}), tmp_path / "study")
+    failures = json.loads(mixstudy.load(tmp_path / "study").attrs["failures"])
+    assert [each[f"generator_{name}"] for each in failures] == ["a"] * 6
 
 
 def raise_version(monkeypatch, name):

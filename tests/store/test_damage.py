@@ -3,6 +3,7 @@
 import json
 import shutil
 import warnings
+from uuid import uuid4
 
 import numpy as np
 import pytest
@@ -125,7 +126,8 @@ def test_an_unreadable_manifest_is_explained(tmp_path, text, message):
 
 def test_damaged_metadata_and_litter_are_mended(folder):
     whole = xr.open_zarr(folder / "cube.zarr").compute()
-    for name in ("zarr.json", "dic/zarr.json", "means/c.0", "dic/c.0.partial", "../.a.partial"):
+    litter = (f"{stem}.{uuid4().hex}.partial" for stem in ("dic/c.0", "../"))
+    for name in ("zarr.json", "dic/zarr.json", "means/c.0", *litter):
         (folder / "cube.zarr" / name).write_text("{")
     assert run_here(SPEC, folder) == 0
     assert not list(folder.rglob("*.partial"))

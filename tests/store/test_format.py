@@ -1,4 +1,4 @@
-"""format_1.zip is a results folder as the first release wrote it. It is never made again."""
+"""The zip files hold results folders as the first release wrote them. They are never made again."""
 
 import json
 import shutil
@@ -66,6 +66,38 @@ def test_extending_it_keeps_every_number_and_message(folder):
     np.testing.assert_array_equal(lazy["dic"], before["dic"])
     plain = xr.open_zarr(folder / "cube.zarr").sel(estimator=["known_k", "rjmcmc"])
     np.testing.assert_array_equal(plain["p_k"], before["p_k"])
+
+
+def test_the_fits_of_another_release_are_named_beside_new_ones(folder, capsys):
+    run_here(EXTENDED, folder)
+    assert "12 fits that another release made (methods.known_k; " in capsys.readouterr().err
+    named = [line for line in describe_status(folder).splitlines() if "another release" in line]
+    assert len(named) == 1
+    assert "fits of known_k; rjmcmc hold" in named[0]
+    assert "label_switch_rate" in named[0]
+
+
+def test_a_refusal_names_all_that_recompute_would_replace(folder):
+    run_here(EXTENDED, folder)
+    older = r"the 12 fits that another release made \(methods.known_k; methods.rjmcmc\)"
+    edited = FIRST["methods"] | {"guess": GUESS | {"pause": 0}}
+    with pytest.raises(InputError, match=f"discard those 6 fits.*also replace {older}"):
+        run_here(FIRST | {"methods": edited}, folder)
+    with pytest.raises(InputError, match=f"discard {older}"):
+        run_here(FIRST | {"replicates": 4}, folder)
+
+
+@pytest.mark.parametrize("method", ["point", "draws"])
+def test_its_plugins_replay_though_their_draws_are_now_measured_otherwise(
+    tmp_path, monkeypatch, method
+):
+    shutil.unpack_archive(Path(__file__).with_name("format_1_plugins.zip"), tmp_path)
+    fit = mixstudy.replay(tmp_path / "results", method=method)
+    stored = mixstudy.load(tmp_path / "results")["kl"].sel(estimator=method)
+    np.testing.assert_allclose(fit.values["kl"], stored.squeeze())
+    monkeypatch.setenv("SHIFT", "0.01")
+    with pytest.raises(InputError, match="but the cube has"):
+        mixstudy.replay(tmp_path / "results", method=method)
 
 
 def test_a_migration_killed_at_any_write_loses_nothing(folder, tmp_path):

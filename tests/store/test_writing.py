@@ -167,3 +167,15 @@ def test_another_programs_failures_file_is_not_replaced(tmp_path):
     with pytest.raises(InputError, match=r"has a failures\.jsonl but no manifest"):
         run_here(small_spec(), tmp_path)
     assert (tmp_path / "failures.jsonl").read_text() == "mine"
+
+
+def test_a_lack_of_permission_is_not_waited_out(tmp_path, monkeypatch):
+    def denied(path, target):
+        raise PermissionError(13, "Permission denied")
+
+    with claimed(tmp_path) as claim, monkeypatch.context() as read_only:
+        read_only.setattr(Path, "replace", denied)
+        read_only.setattr(os, "access", lambda path, mode: False)
+        read_only.setattr("mixstudy.store.files.say_once", pytest.fail)
+        with pytest.raises(PermissionError):
+            claim.put(tmp_path / "cube.zarr/zarr.json", b"")

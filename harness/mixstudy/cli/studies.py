@@ -205,7 +205,7 @@ def merge(
     for notice in notices:
         say(notice)
     report = command_line("mixstudy", "status" if notices else "report", out)
-    print(f"Merged {len(named):,} folders into {out}. Next: {report}")
+    print(f"Merged {len(named):,} folder{'s' * (len(named) > 1)} into {out}. Next: {report}")
 
 
 def drop(

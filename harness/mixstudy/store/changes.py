@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator, Mapping, Set
+from itertools import repeat
 from typing import Any, NamedTuple
 
 from mixstudy.store.code import edited_files
@@ -43,11 +44,14 @@ def listed(descriptions: list[str]) -> str:
 def _factors(arm: Arm) -> str:
     """With their kinds, since numbers and text do not mix on one axis."""
     numeric = {factor: not isinstance(arm.axes[factor][0], str) for factor in arm.design}
-    return ", ".join(f"{f} ({'numbers' if each else 'labels'})" for f, each in numeric.items())
+    return ", ".join(
+        f"{arm.keywords.get(factor, factor)} ({'numbers' if each else 'labels'})"
+        for factor, each in numeric.items()
+    )
 
 
 def same_factors(one: Arm, other: Arm) -> bool:
-    return _factors(one) == _factors(other)
+    return list(one.design) == list(other.design) and _factors(one) == _factors(other)
 
 
 def find_changes(was: Manifest, now: Manifest, held: Held) -> Iterator[Change]:
@@ -89,7 +93,7 @@ def _changes_of_design(name: str, was: Arm, now: Arm) -> Iterator[Change]:
         return
     for factor, levels in now.design.items():
         for label, value in levels.items():
-            if not _same(old := was.design[factor].get(label, value), value):
+            if not same(old := was.design[factor].get(label, value), value):
                 text = _was_and_is(f"{place}.{factor}.{label}", old, value)
                 yield Change(text, arm=name, labels={factor: label})
 
@@ -104,7 +108,9 @@ def _differences(place: Place, was: Definition, now: Definition) -> Iterator[str
     if any(old.get(key) != new.get(key) for key in ("sampler", "callable")):
         keys = ["sampler", "callable"]
     for key in keys:
-        if not _same(old.get(key), new.get(key)) or (key in old) != (key in new):
+        # A function gets its options as they are written, and a plug-in's stream follows them.
+        typed = "callable" in new and key != "prior"
+        if not same(old.get(key), new.get(key), typed) or (key in old) != (key in new):
             if key == SOURCE:
                 yield f"the source code of {place} has changed"
             else:
@@ -135,8 +141,15 @@ def _ages(place: Place, was: Manifest, now: Manifest, held: Set[str]) -> Iterato
         yield f"{place} holds {', '.join(names)} of another version of mixstudy"
 
 
-def _same(one: Any, other: Any) -> bool:
-    return bool(one == other) or repr(one) == repr(other)  # NaN is not equal to itself
+def same(one: Any, other: Any, typed: bool = False) -> bool:
+    """Unlike in Python, true is not 1 and NaN is NaN. If `typed`, 1 is not 1.0 either."""
+    if repr(one) == repr(other):
+        return True
+    if isinstance(one, dict) and isinstance(other, dict):
+        return one.keys() == other.keys() and all(same(one[k], other[k], typed) for k in one)
+    if isinstance(one, list) and isinstance(other, list):
+        return len(one) == len(other) and all(map(same, one, other, repeat(typed)))
+    return not typed and one == other and isinstance(one, bool) == isinstance(other, bool)
 
 
 def _was_and_is(place: str, was: Any, now: Any) -> str:

@@ -30,6 +30,7 @@ class Extension:
     to_do: Bools
     refits: dict[str, Bools]  # by metric: the stored fits that must be made again to compute it
     discarded: int  # stored fits whose meaning has changed
+    older: str  # in words, the spec's stored fits that another release made, if there are any
 
 
 def extend(
@@ -48,11 +49,15 @@ def extend(
     standing = [] if recompute else [each for each in harmful if each.aged]
     harmful = [each for each in harmful if recompute or not each.aged]
     outdated = _touched(harmful, stored.layout) & have
+    older = _older_fits(stored, standing) if standing else ""
     if harmful:
-        _check_discarding(stored, wanted, harmful, outdated, recompute)
+        _check_discarding(stored, wanted, harmful, outdated, recompute, older)
 
     aged = {each.place for each in standing if each.place}
     renewed = {each.place for each in changes if each.place} - aged
+    for each in changes:
+        if each.place and each.place.table == "metrics":
+            _check_remeasuring(stored, wanted, each.place.name, each.description)
     manifest = union(was, wanted, renewed, aged)
     layout = Layout(manifest)
     metrics = frozenset(was.metrics) - {each.name for each in renewed if each.table == "metrics"}
@@ -75,11 +80,11 @@ def extend(
         raise InputError(
             f"{folder} holds fits that this mixstudy would compute differently, and this spec asks "
             f"for more of them: {listed(blocking)}. Run with --recompute (in Python, "
-            "recompute=True) to compute them all again. To keep them, use a new label, or leave "
-            "that method out of the spec"
+            f"recompute=True) to discard {older}, and compute them again. "
+            "To keep a method's fits, use a new label, or leave it out of the spec"
         )
     own = Kept(stored, kept, metrics) if was.arms else None
-    return Extension(manifest, layout, own, asked, to_do, refits, int(outdated.sum()))
+    return Extension(manifest, layout, own, asked, to_do, refits, int(outdated.sum()), older)
 
 
 def _nothing_of(wanted: Manifest) -> Manifest:
@@ -108,17 +113,32 @@ def _touched(changes: Iterable[Change], layout: Layout) -> Bools:
     return touched
 
 
-def _check_discarding(
-    stored: Snapshot, wanted: Manifest, changes: list[Change], outdated: Bools, recompute: bool
-) -> None:
-    """Stored fits go only on request, and only if this spec makes them again."""
-    folder, causes = stored.folder, listed([each.description for each in changes])
+def _older_fits(stored: Snapshot, aged: list[Change]) -> str:
+    fits = _touched(aged, stored.layout) & (stored.status != Status.NOT_RUN)
+    methods = listed([str(each.place) for each in aged])
+    return f"the {fits.sum():,} fits that another release made ({methods})"
+
+
+def _not_asked_for(stored: Snapshot, wanted: Manifest) -> Bools:
     alike = {
         name: arm
         for name, arm in wanted.arms.items()
         if name in stored.manifest.arms and same_factors(arm, stored.manifest.arms[name])
     }
-    stranded = outdated & ~stored.layout.asked_by(wanted.model_copy(update={"arms": alike}))
+    return ~stored.layout.asked_by(wanted.model_copy(update={"arms": alike}))
+
+
+def _check_discarding(
+    stored: Snapshot,
+    wanted: Manifest,
+    changes: list[Change],
+    outdated: Bools,
+    recompute: bool,
+    older: str,
+) -> None:
+    """Stored fits go only on request, and only if this spec makes them again."""
+    folder, causes = stored.folder, listed([each.description for each in changes])
+    stranded = outdated & _not_asked_for(stored, wanted)
     mixing = f"{folder} holds results that this spec would mix with others: {causes}. "
     if stranded.any():
         raise InputError(
@@ -128,8 +148,22 @@ def _check_discarding(
             " and --method or --arm, or keep them by using a new label or another --out"
         )
     if not recompute:
+        besides = f" It would also replace {older}." if older else ""
         raise InputError(
             f"{mixing}Run with --recompute (in Python, recompute=True) to discard those "
-            f"{outdated.sum():,} fits and compute them again. To keep them, use a new label, "
-            "leave that level out of the spec, or use another --out"
+            f"{outdated.sum():,} fits and compute them again.{besides} To keep them, use a new "
+            "label, leave that level out of the spec, or use another --out"
+        )
+
+
+def _check_remeasuring(stored: Snapshot, wanted: Manifest, metric: str, cause: str) -> None:
+    """A changed metric's values, too, go only if this spec makes them again."""
+    stranded = (stored.measured[metric] == Measured.DONE) & _not_asked_for(stored, wanted)
+    if stranded.any():
+        forget = command_line("mixstudy", "drop", stored.folder, "--metric", metric)
+        raise InputError(
+            f"{cause}, so {stored.folder} would lose its values of {metric} for "
+            f"{stranded.sum():,} fits that this spec does not ask for, such as "
+            f"{stored.layout.name_fit(int(stranded.argmax()))}. Put them in the spec, give the "
+            f"metric a new name, or forget its values with {forget}"
         )

@@ -23,13 +23,14 @@ class FolderLost(OSError):
     """The folder that a run began on is no longer at its path."""
 
 
-def _patiently(action: Callable[[], T], path: Path, patience: float) -> T:
+def _patiently(action: Callable[[], T], path: Path, writing: bool = True) -> T:
+    patience = WRITER_PATIENCE if writing else READER_PATIENCE
     waited, pause = 0.0, 0.001
     while True:
         try:
             return action()
         except PermissionError:
-            if waited >= patience:
+            if waited >= patience or (writing and _is_forbidden(path)):
                 raise
         if waited > QUIET_SECONDS:
             say_once(f"waiting for another program to close {path}")
@@ -37,10 +38,15 @@ def _patiently(action: Callable[[], T], path: Path, patience: float) -> T:
         waited, pause = waited + pause, min(2 * pause, 0.2)
 
 
+def _is_forbidden(path: Path) -> bool:
+    """Whether permissions are the cause, which no waiting will mend."""
+    return any(each.exists() and not os.access(each, os.W_OK) for each in (path.parent, path))
+
+
 def read_file(path: Path) -> bytes | None:
     """None if there is no such file."""
     with suppress(FileNotFoundError, NotADirectoryError):
-        return _patiently(path.read_bytes, path, READER_PATIENCE)
+        return _patiently(path.read_bytes, path, writing=False)
     return None
 
 
@@ -78,7 +84,7 @@ class Claim:
             # Were the folder swapped after this check, the partial file would go with it.
             self.check()
             self._make_folder(path.parent)
-            _patiently(lambda: self._partial.replace(path), path, WRITER_PATIENCE)
+            _patiently(lambda: self._partial.replace(path), path)
         except OSError:
             with suppress(OSError):
                 self._partial.unlink()
@@ -87,12 +93,12 @@ class Claim:
 
     def append(self, path: Path, content: bytes) -> None:
         self.check()
-        with _patiently(lambda: path.open("ab"), path, WRITER_PATIENCE) as file:
+        with _patiently(lambda: path.open("ab"), path) as file:
             file.write(content)
 
     def remove(self, path: Path) -> None:
         self.check()
-        _patiently(lambda: path.unlink(missing_ok=True), path, WRITER_PATIENCE)
+        _patiently(lambda: path.unlink(missing_ok=True), path)
 
     def _make_folder(self, path: Path) -> None:
         """Anything under the claimed folder, but never that folder itself."""

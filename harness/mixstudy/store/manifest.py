@@ -191,6 +191,15 @@ class Manifest(Record):
         }
         return self.variables | dict.fromkeys(self.extras_of(arm), extra) | metrics
 
+    def redefined(self, method: str) -> set[str]:
+        """The variables that the release behind a method's fits computed in another way."""
+        versions = self.releases[self.methods[method].releases[-1]]
+        return {
+            name
+            for name, variable in VARIABLES.items()
+            if versions.get(name, variable.version) != variable.version
+        }
+
     def predated(self, method: str) -> set[str]:
         """The variables that some fits of a method may lack only because they are older."""
         releases = [self.releases[each] for each in self.methods[method].releases]

@@ -21,6 +21,7 @@ RESERVED = frozenset(
         *("arm", "recording", "n", "prior", "method", ESTIMATOR, "replicate", "planned", CHECKS),
         *("k", "component", "dimension", "dimension_2"),
         *("measure", "estimate", "mcse", "n_used"),  # columns of a summary
+        *("metric", "cause", "message"),  # beside a fit's labels in the list of failures
         *("tolerance", "drop"),  # the other options of xarray's sel
     ]
 )

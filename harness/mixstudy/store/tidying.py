@@ -13,8 +13,9 @@ from mixstudy.store.files import Claim, read_file
 from mixstudy.store.metadata import METADATA, coordinate_arrays
 from mixstudy.store.names import CHECKS
 
-# A coordinate's chunk, or one of a variable, which has at least five dimensions.
-_CHUNK = re.compile(r"c\.[0-9]+|(c\.)?[0-9]+(\.[0-9]+){4,}")
+# A coordinate's chunk; a variable's, with at least five dimensions; or one that Zarr was writing
+# when a run of format 1 was killed.
+_CHUNK = re.compile(r"c\.[0-9]+|(c\.)?[0-9]+(\.[0-9]+){4,}|.+\.[0-9a-f]{32}\.partial")
 
 
 def clear_slot(claim: Claim, cube: Cube) -> None:

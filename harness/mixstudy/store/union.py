@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable
 from typing import Any, TypeVar
 
-from mixstudy.store.changes import same_factors
+from mixstudy.store.changes import same, same_factors
 from mixstudy.store.layout import label_order
 from mixstudy.store.manifest import Arm, Definition, Label, Manifest, Method, Place, Plan
 from mixstudy.store.names import check_names
@@ -91,7 +91,9 @@ def _arm(*versions: Arm) -> Arm:
     for factor, levels in now.design.items():
         # An equal value stays as it is written, since its text is part of the checksums.
         old = was.design[factor]
-        design[factor] = old | {k: v for k, v in levels.items() if k not in old or old[k] != v}
+        design[factor] = old | {
+            k: v for k, v in levels.items() if not (k in old and same(old[k], v))
+        }
     swept: dict[str, dict[str, dict[str, float]]] = {}
     for arm in versions:
         for factor, keys in arm.swept.items():

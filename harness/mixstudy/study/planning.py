@@ -21,7 +21,7 @@ from mixstudy.store.layout import groups
 from mixstudy.store.metadata import coordinates_of
 from mixstudy.store.reader import cubes_of
 from mixstudy.store.results import Results
-from mixstudy.study.preparation import Request, describe_refits
+from mixstudy.study.preparation import Request, describe_redoing
 from mixstudy.variables import Status
 
 PILOT_FITS = 64  # the most for one method at one n
@@ -67,14 +67,11 @@ def describe_plan(request: Request, folder: Path, pilot_seconds: float) -> str:
     hours, size = table["core-hours"].sum(), table.pop("bytes").sum()
     files = _count_files(extension, frozenset().union(*(cost.variables for cost in costs.values())))
     usual = max(replicates.values())
-    notes = describe_refits(extension)
-    if extension.discarded:
-        notes.append(f"--recompute discards {extension.discarded:,} stored fits")
     return "\n".join(
         [
             f"{study.name}: {asked.sum():,} fits, {asked.sum() - to_do.sum():,} done and "
             f"{to_do.sum():,} to do, in {folder}",
-            *(f"Note: {note}." for note in notes),
+            *(f"Note: {note}." for note in describe_redoing(extension)),
             "",
             table.to_string(index=False, float_format="{:.3g}".format, na_rep="-"),
             "",

@@ -56,7 +56,7 @@ class Request:
         extension, shard = self.extension(folder), self.shard
         if extension.kept and (lost := sum(extension.kept.snapshot.lost.values())):
             say(damage_notice(lost))
-        for notice in describe_refits(extension):
+        for notice in describe_redoing(extension):
             say(notice)
         # A shard with nothing to do is recorded too, or a merge would think that it never ran.
         if (fits := int(extension.to_do.sum())) or (shard and not extension.kept):
@@ -79,8 +79,13 @@ def _describe_run(fits: int) -> dict[str, Any]:
     }
 
 
-def describe_refits(extension: Extension) -> list[str]:
-    return [
+def describe_redoing(extension: Extension) -> list[str]:
+    notes = []
+    if extension.discarded:
+        notes.append(f"--recompute discards {extension.discarded:,} stored fits")
+    if extension.older:
+        notes.append(f"{extension.older} stay as they are; --recompute would replace them")
+    return notes + [
         f"the metric {name} is new or changed, so {fits.sum():,} stored fits are fitted again to "
         "compute it; their other values stay"
         for name, fits in extension.refits.items()

@@ -99,16 +99,23 @@ class Replayer:
         fit.sample = cell.sample_of(fit)
 
         again = cube.fitted(Results.from_rows(stored.fits, [fit.values]))
-        versions = self.manifest.releases[self.manifest.methods[labels["method"]].releases[-1]]
-        for variable in disagreements(stored, again, self.manifest.predated(labels["method"])):
-            if variable not in VARIABLES or versions.get(variable) == VARIABLES[variable].version:
-                now, was = (each.values.get(variable, [np.nan])[0] for each in (again, stored))
-                raise ReplayMismatch(
-                    f"replaying {name} gave {variable} = {now}, but the cube has {was}. Compare "
-                    "this machine's versions with those in the manifest; a plug-in or generator "
-                    "must take all its randomness from `rng`"
-                )
+        lenient, exempt = self._allowances(labels["method"], stored)
+        for variable in sorted(disagreements(stored, again, lenient).keys() - exempt):
+            now, was = (each.values.get(variable, [np.nan])[0] for each in (again, stored))
+            raise ReplayMismatch(
+                f"replaying {name} gave {variable} = {now}, but the cube has {was}. Compare "
+                "this machine's versions with those in the manifest; a plug-in or generator "
+                "must take all its randomness from `rng`"
+            )
         return fit
+
+    def _allowances(self, method: str, stored: Results) -> tuple[set[str], set[str]]:
+        """The variables that either fit may lack, and those that may differ."""
+        changed = self.manifest.redefined(method)
+        if all(np.isnan(stored.values.get(name, np.nan)).all() for name in changed):
+            return self.manifest.predated(method), changed
+        # A release that measures these draws otherwise may also diagnose them otherwise.
+        return set(VARIABLES), changed | {"status"}
 
     def _changes(self, study: Study, sources: Sources) -> list[str]:
         now = manifest_of(study, sources)

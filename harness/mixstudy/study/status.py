@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from mixstudy.store.changes import listed
 from mixstudy.store.layout import Grid, label_order
 from mixstudy.store.reader import Snapshot, take_snapshot
 from mixstudy.store.results import Measured
@@ -48,7 +49,7 @@ def describe_status(folder: Path, every_failure: bool = False) -> str:
         lines.append(f"This folder is shard {number}/{count}, which takes {fits:,} of them.")
     for arm, table in tables.items():
         lines += ["", *[f"Arm {arm}"] * manifest.has_arms, table.to_string(index=False)]
-    for notice in snapshot.notices():
+    for notice in [*snapshot.notices(), *_older_definitions(snapshot)]:
         lines += ["", notice]
     for title, key in (("Failures", "method"), ("Metrics that gave no number", "metric")):
         troubles = (
@@ -61,6 +62,17 @@ def describe_status(folder: Path, every_failure: bool = False) -> str:
         ):
             lines += ["", title, *found]
     return "\n".join([*lines, *map("\n{}".format, _metric_notices(snapshot))])
+
+
+def _older_definitions(snapshot: Snapshot) -> list[str]:
+    methods: defaultdict[str, list[str]] = defaultdict(list)
+    for method in snapshot.manifest.methods:
+        if names := snapshot.held[method] & snapshot.manifest.redefined(method):
+            methods[", ".join(sorted(names))].append(method)
+    return [
+        f"The fits of {listed(labels)} hold these as another release defined them: {names}."
+        for names, labels in methods.items()
+    ]
 
 
 def _metric_notices(snapshot: Snapshot) -> list[str]:
