@@ -51,7 +51,7 @@ def test_many_small_groups_are_found_though_none_pays_alone(groups, size, method
 
 
 def test_a_vague_prior_empties_a_known_component_as_often_as_the_exact_sum_says():
-    y = np.random.default_rng(1).normal([0] * 6 + [12] * 6)
+    y = np.random.default_rng(1).normal([0] * 6 + [7] * 6)
     prior = {"mean_sd": 1e6, "k_prior": [0, 1]}
     right = mixstudy.fit(y, "exact", prior=prior).values["p_filled"][0]
     values = mixstudy.fit(y, k=2, prior=prior).values

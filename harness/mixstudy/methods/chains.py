@@ -115,8 +115,9 @@ class _Run:
             search = search_modes(self.job, self.settings.known_k)
             self.atlas, sites = atlas_of(search, 1), sites_of(search)
             self.chains = [chain._replace(sites=sites) for chain in self.chains]
-            # If a spike is in doubt, no other move comes or goes between its modes and the rest.
+            # No other move crosses between modes with a spike and without, or to a far one.
             is_in_doubt = len({mode.has_spike for mode in search.ranked()}) > 1
+            is_in_doubt |= bool(self.prior.is_vague and self.settings.known_k)
             period = exploring_period(self.job.data.n, _HASTE if is_in_doubt else 1)
         if len(self.atlas.k):
             for number, chain in enumerate(self.chains):

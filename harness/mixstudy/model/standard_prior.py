@@ -12,6 +12,7 @@ from mixstudy.numerics.jit import inline
 
 # How far from the sample's range, as a ratio, the prior's own scales may be.
 _REACH = 1e12
+_VAGUE = 3.0  # ranges of the sample
 
 
 class StandardPrior(Record):
@@ -19,6 +20,7 @@ class StandardPrior(Record):
     k_max: int
     common_variance: bool
     random_rate: bool
+    is_vague: bool  # if so, an empty component lies far away, and is a mode of its own
     concentration: float
     mean_center: float
     mean_precision: float
@@ -44,6 +46,7 @@ def standardize_prior(prior: Prior, units: Units, known_k: int | None) -> Standa
     _check_reach("mean_center", max(abs(standard.mean_center), 1))
     _check_reach("mean_sd", prior.mean_sd / units.scale)
     standard.mean_precision = (units.scale / prior.mean_sd) ** 2
+    standard.is_vague = prior.mean_sd > _VAGUE * units.scale
     if isinstance(rate := prior.precision_rate, GammaHyperprior):
         _check_reach("precision_rate", math.sqrt(rate.rate) * units.scale)
         standard.random_rate = True

@@ -14,7 +14,6 @@ from mixstudy.numerics.jit import inline, routine
 from mixstudy.numerics.variates import uniform, uniform_index
 
 _VALUES_A_ROUND, _SHORTEST_PERIOD, _LONGEST_PERIOD = 32_000, 4, 256
-_VAGUE = 0.1  # a precision of the means' prior, in the sample's ranges
 
 
 def exploring_period(n: int, haste: int = 1) -> int:
@@ -51,9 +50,7 @@ def exchange(chain: Chain) -> None:
 def _explore(chain: Chain, atlas: Atlas) -> None:
     if len(atlas.k):
         leap(chain, atlas)
-    # Under a vague prior an empty component lies far away, and is a mode of its own.
-    is_vague = chain.prior.mean_precision < _VAGUE
-    for _ in range(2 if chain.sites.count or is_vague else 0):
+    for _ in range(2 if chain.sites.count or chain.prior.is_vague else 0):
         if chain.prior.k_min < chain.prior.k_max:
             birth_or_death(chain)
         if chain.mixture.k > 1:
