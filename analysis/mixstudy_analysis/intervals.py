@@ -11,7 +11,7 @@ from mixstudy_analysis.measures import Measure
 def is_binomial(share: ArrayLike, error: ArrayLike, used: ArrayLike) -> NDArray[np.bool_]:
     """Whether scores were all 0 or 1: no others between those spread as widely."""
     spread = np.multiply(share, np.subtract(1, share))
-    return np.isclose(np.square(error) * used, spread, rtol=1e-9, atol=0)
+    return np.isclose(np.square(error) * used, spread, rtol=1e-6, atol=0)
 
 
 def _without_spread(table: pd.DataFrame) -> "pd.Series[bool]":
