@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from importlib import import_module
 
 import numpy as np
@@ -61,11 +62,13 @@ def fit_observations(
 ) -> Fit:
     """A plug-in that is given its k says so in an attribute, `known_k`."""
     job, known_k = Job(observations, prior, rng, progress), getattr(method, "known_k", None)
-    module = import_module(method.module) if isinstance(method, Settings) else None
+    if isinstance(method, Settings):
+        run = partial(import_module(method.module).sample, job, method)
+    else:
+        run = partial(method, observations, prior, rng)
     started = working_seconds()
-    posterior = module.sample(job, method) if module else method(observations, prior, rng)  # type: ignore[operator]
+    posterior = run()
     while not (fit := _measured(job, posterior, known_k, truth)):
-        assert posterior.longer
         posterior = posterior.longer()
     if posterior.draws is not None:
         if isinstance(method, Settings) and method.is_audited:
