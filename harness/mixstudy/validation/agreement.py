@@ -7,7 +7,7 @@ import numpy as np
 
 from mixstudy.methods.convergence import BATCHES
 from mixstudy.methods.posterior import Posterior
-from mixstudy.methods.settings import SAMPLERS
+from mixstudy.methods.settings import SAMPLERS, ChainSettings
 from mixstudy.model.observations import Observations
 from mixstudy.model.prior import Prior
 from mixstudy.numerics.arrays import Floats
@@ -35,8 +35,8 @@ def _small_sample(rng: np.random.Generator) -> Floats:
 
 
 def _spiked_sample(rng: np.random.Generator) -> Floats:
-    """Most of it lies so close together that it needs a very narrow component."""
-    return np.append(rng.normal(np.linspace(-2, 2, 5), 0.2), np.linspace(0.3, 0.3001, 8))
+    """Half of it lies so close together that a narrow component is about as likely as none."""
+    return np.append(rng.normal(np.linspace(-2, 2, 6), 0.2), np.linspace(0.3, 0.302, 7))
 
 
 def _estimate(posterior: Posterior) -> tuple[Floats, Floats]:
@@ -71,8 +71,8 @@ def exact_agreement(name: str, rng: np.random.Generator, effort: int) -> Iterato
     y, method = _small_sample(rng), METHODS[name]
     cases = {case: (y, table) for case, table in PRIORS.items()}
     cases["Richardson and Green's prior"] = y, {"k_max": 6}
-    if name in SAMPLERS:  # its default, which seeks such modes
-        cases["a spike"] = _spiked_sample(rng), {"k_max": 3}
+    if name in SAMPLERS and issubclass(SAMPLERS[name], ChainSettings):  # these seek such modes
+        cases["a spike"] = _spiked_sample(rng), {"k_max": 4}
     for case, (y, table) in cases.items():
         observations, prior = Observations.exact(y), _prior(name, table)
         if "k" in method:
