@@ -133,12 +133,6 @@ def check_criteria(values: Values) -> Verdict:
 def degeneracies(sampled: Sampled, values: Values) -> list[str]:
     """Ways in which the model itself leaves DIC and WAIC without meaning."""
     job = sampled.job
-    narrowest = np.fmin.reduce(sampled.table.variance, axis=None)
-    if narrowest <= _COLLAPSED_VARIANCE * job.units.scale**2:
-        return [
-            "A component shrank to a point, so the deviance means nothing. If values repeat, the "
-            "posterior is improper: give their resolution."
-        ]
     # With every value alone nothing holds the rate up, and the mean density is infinite.
     rate = job.prior.precision_rate
     is_unbounded = not isinstance(rate, float) and rate.shape <= 0.5 and job.data.exact_blocks > 0
@@ -147,5 +141,11 @@ def degeneracies(sampled: Sampled, values: Values) -> list[str]:
         return [
             "Every value can have a component to itself, so DIC and WAIC have no finite limit. "
             "Keep k below the number of values."
+        ]
+    narrowest = np.fmin.reduce(sampled.table.variance, axis=None)
+    if narrowest <= _COLLAPSED_VARIANCE * job.units.scale**2:
+        return [
+            "A component shrank to a point, so the deviance means nothing. If values repeat, the "
+            "posterior is improper: give their resolution."
         ]
     return []
