@@ -22,6 +22,22 @@ def _check_kept(mixtures: int, k: int, remedy: str) -> None:
         )
 
 
+def _require_k(prior: Prior, sampler: str) -> None:
+    if not prior.has_k:
+        raise ValueError(
+            f'{sampler} works with a number of components, and weight_prior "{prior.weight_prior}" '
+            "has none; use rjmcmc, with no k"
+        )
+
+
+def _require_static(prior: Prior, subject: str, remedy: str) -> None:
+    if prior.weight_prior != "static" or prior.has_random_concentration:
+        raise ValueError(
+            f'{subject} takes only weight_prior "static" with a fixed weight_concentration; '
+            f"{remedy}"
+        )
+
+
 class Settings(Table):
     """How one method fits a sample. None stands for a default chosen from the sample."""
 
@@ -61,6 +77,7 @@ class ChainSettings(Settings):
         return not self.explores
 
     def check(self, n: int, prior: Prior, coarsened: bool) -> None:
+        _require_static(prior, "a chain", "use exact")
         if self.thin is None:
             return
         if self.sweeps is not None and self.thin > self.sweeps:
@@ -83,6 +100,10 @@ class GibbsSettings(ChainSettings):
     def explores(self) -> bool:
         return self.regroup
 
+    def check(self, n: int, prior: Prior, coarsened: bool) -> None:
+        _require_k(prior, "gibbs")
+        super().check(n, prior, coarsened)
+
 
 class RjmcmcSettings(ChainSettings):
     module = "mixstudy.methods.rjmcmc"
@@ -97,6 +118,11 @@ class RjmcmcSettings(ChainSettings):
     @property
     def explores(self) -> bool:
         return self.moves == "tuned"
+
+    def check(self, n: int, prior: Prior, coarsened: bool) -> None:
+        if self.moves == "richardson-green":
+            _require_static(prior, 'moves = "richardson-green"', 'use rjmcmc with moves = "tuned"')
+        super().check(n, prior, coarsened)
 
     @model_validator(mode="after")
     def _needs_a_jump(self) -> Self:
@@ -117,6 +143,10 @@ class TelescopingSettings(ChainSettings):
     def explores(self) -> bool:
         return self.leaps
 
+    def check(self, n: int, prior: Prior, coarsened: bool) -> None:
+        _require_k(prior, "telescoping")
+        super().check(n, prior, coarsened)
+
 
 class FuWangSettings(Settings):
     module = "mixstudy.methods.fu_wang"
@@ -132,6 +162,11 @@ class FuWangSettings(Settings):
     draws: Count = 3000
 
     def check(self, n: int, prior: Prior, coarsened: bool) -> None:
+        _require_k(prior, "fu-wang")
+        if prior.has_random_concentration:
+            other = "gibbs" if self.k else "rjmcmc"
+            raise ValueError(f"fu-wang takes only a fixed weight_concentration; use {other}")
+        _require_static(prior, "fu-wang", "use exact")
         largest_k = self.k or prior.k_max
         _check_kept(self.draws, largest_k, "lower draws")
         blocks = 1 if self.k else prior.k_max
@@ -150,6 +185,7 @@ class ExactSettings(Settings):
     sampler: Literal["exact"] = "exact"
 
     def check(self, n: int, prior: Prior, coarsened: bool) -> None:
+        _require_static(prior, "exact", "use another prior")
         if n > MAX_EXACT_N:
             raise ValueError(f"exact takes at most {MAX_EXACT_N} values, not {n}; use rjmcmc")
         if coarsened:

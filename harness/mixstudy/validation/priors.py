@@ -35,7 +35,7 @@ def draw_from_prior(prior: Prior, size: int, rng: np.random.Generator, k: int = 
     ks = rng.choice(prior.k_max, size, p=np.exp(prior.log_k_probabilities())) + 1
     ks = np.full(size, k) if k else ks
     used = np.where(np.arange(max(prior.k_max, k))[:, None] < ks, 1, np.nan)
-    weight = rng.gamma(prior.weight_concentration, size=used.shape) * used
+    weight = rng.gamma(prior.mean_concentration, size=used.shape) * used
     mean = rng.normal(prior.mean_center or 0, prior.mean_sd or 1, used.shape) * used
     rate = prior.precision_rate
     assert isinstance(rate, float | GammaHyperprior)
@@ -51,7 +51,7 @@ def departures(draws: Draws, prior: Prior, is_k_free: bool) -> tuple[Floats, Flo
     They are how often a component's parameters fall below each quartile, and each k's probability.
     """
     k, weight, mean, variance = draws
-    shape, rate, each = prior.precision_shape, prior.precision_rate, prior.weight_concentration
+    shape, rate, each = prior.precision_shape, prior.precision_rate, prior.mean_concentration
     uniforms = (
         stats.beta.cdf(weight, each, (k[..., None] - 1) * each),  # NaN where k is 1
         stats.norm.cdf(mean, prior.mean_center or 0, prior.mean_sd or 1),
