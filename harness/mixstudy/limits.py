@@ -2,6 +2,7 @@
 
 MAX_N = 1_000_000
 MAX_K = 100
+MAX_D = 20  # coordinates of a vector
 MAX_MAGNITUDE = 1e100
 MAX_POINTS = 50_000_000
 MAX_EXACT_N = 14

@@ -1,20 +1,24 @@
-"""A sample as it was recorded: each value stands for a point or an interval."""
+"""A sample as it was recorded: each value, or coordinate, stands for a point or an interval."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from numbers import Real
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from mixstudy.errors import InputError
-from mixstudy.limits import MAX_MAGNITUDE, MAX_N
+from mixstudy.limits import MAX_MAGNITUDE
+from mixstudy.model.columns import check_independent, split_columns
 from mixstudy.model.grid import PLAIN, Grid, logarithms
 from mixstudy.model.heaps import end_notes, refuse_codes, refuse_heaps
 from mixstudy.model.resolution import find_grid
 from mixstudy.numerics.arrays import Floats
+
+Resolution = float | Sequence[float | None] | None  # of all coordinates, or of each
 
 _COARSEST = 1000  # resolution, in ranges
 _TIES_NOTE = (
@@ -25,15 +29,21 @@ _TIES_NOTE = (
 
 @dataclass(frozen=True)
 class Observations:
-    """On the scale that is fitted. A censored value sits at its limit, with one infinite end."""
+    """On the scale that is fitted. A censored value sits at its limit, with one infinite end.
+
+    The arrays are (n,) for scalars and (n, d) for vectors, which are never censored.
+    """
 
     values: Floats
     lower: Floats
     upper: Floats
-    resolution: float = 0.0  # before any logarithm; the median, if steps differ
+    # Before any logarithm; the median, if steps differ. Vectors have one for each coordinate.
+    resolution: float | tuple[float, ...] = 0.0
     log: bool = False
     grid: str = ""  # in words, if it was found from the sample
     measured: Floats | None = None  # the values that are not censored, as recorded
+    names: tuple[str, ...] = ()  # of a vector's coordinates
+    coordinates: tuple["Observations", ...] = field(default=(), repr=False)
 
     def __len__(self) -> int:
         return len(self.values)
@@ -42,11 +52,22 @@ class Observations:
     def exact(cls, values: Floats) -> "Observations":
         return cls(values, values, values)
 
+    @property
+    def d(self) -> int:
+        return math.prod(self.values.shape[1:])
+
+    @cached_property
+    def steps(self) -> Floats:
+        """(d,): the median width of each coordinate's cells, on the scale that is fitted."""
+        widths = (self.upper - self.lower).reshape(len(self), self.d)
+        return np.asarray(np.median(widths, axis=0)) if len(self) else np.zeros(self.d)
+
     @cached_property
     def notes(self) -> tuple[str, ...]:
         """What was assumed, or seen, about the recording. A study never asks."""
         if self.measured is None:
-            return ()
+            named = zip(self.names, self.coordinates, strict=False)
+            return tuple(f"In {name}: {note}" for name, each in named for note in each.notes)
         notes = [f"Values repeat, so they are taken as {self.grid}."] if self.grid else []
         if not self.resolution and len(np.unique(self.measured)) < len(self.measured):
             notes.append(_TIES_NOTE)
@@ -59,18 +80,69 @@ class Observations:
 
 def observe(
     values: ArrayLike,
-    resolution: float | None = None,
+    resolution: Resolution = None,
     censor_below: float | None = None,
     censor_above: float | None = None,
     censored: ArrayLike | None = None,
     log: bool = False,
 ) -> Observations:
-    """Check a sample and find the interval behind each value.
+    """Check a sample of n values or n x d coordinates, and find the interval behind each.
 
     A `resolution` of None is found from ties, and then heaps and codes that it does not explain
     are refused. Values at or past a limit are censored there.
     `censored` marks single rows: -1 for "below this value", 1 for "above it", else 0.
     """
+    columns, names = split_columns(values)
+    steps = _step_of_each(resolution, len(columns))
+    if len(columns) == 1:
+        return _observe_column(columns[0], steps[0], censor_below, censor_above, censored, log)
+    if censor_below is not None or censor_above is not None or np.any(censored):
+        raise InputError(
+            "a coordinate of a vector cannot be censored; fit the columns one at a time, or leave "
+            "out the one that is censored"
+        )
+    parts = [_observe_coordinate(*each, log) for each in zip(names, columns, steps, strict=True)]
+    recorded, lower, upper = (
+        np.column_stack([getattr(part, name) for part in parts])
+        for name in ("values", "lower", "upper")
+    )
+    check_independent(recorded, names)
+    found = tuple(np.ravel([part.resolution for part in parts]).tolist())
+    return Observations(recorded, lower, upper, found, log, names=names, coordinates=tuple(parts))
+
+
+def _step_of_each(resolution: Any, d: int) -> list[Any]:
+    steps = list(resolution) if np.ndim(np.array(resolution, object)) else [resolution] * d
+    if len(steps) != d:
+        raise InputError(
+            f"resolution has {len(steps)} entries; give one number, or one for each column of the "
+            f"sample ({d})"
+        )
+    return steps
+
+
+def _observe_coordinate(name: str, values: Any, step: float | None, log: bool) -> Observations:
+    try:
+        part = _observe_column(values, step, None, None, None, log)
+    except InputError as fault:
+        alone = ". Only a column that is fitted alone can be censored" * ("censor" in str(fault))
+        raise InputError(f"{name}: {fault}{alone}") from None
+    if np.isinf(part.lower).any():
+        raise InputError(
+            f"{name}: a value within half a step of zero has no logarithm, and a coordinate of a "
+            "vector cannot be censored; give a finer resolution"
+        )
+    return part
+
+
+def _observe_column(
+    values: Any,
+    resolution: float | None,
+    censor_below: float | None,
+    censor_above: float | None,
+    censored: ArrayLike | None,
+    log: bool,
+) -> Observations:
     recorded = _as_sample(values)
     _check_options(resolution, censor_below, censor_above)
     side = np.zeros(len(recorded)) if censored is None else _as_sides(censored, len(recorded))
@@ -134,18 +206,7 @@ def _found_cells(values: Floats, floor: float, ceiling: float, grid: Grid | None
     return _Cells(lower, upper, floor, ceiling, step, str(grid))
 
 
-def _as_sample(values: ArrayLike) -> Floats:
-    try:
-        given = np.asarray(values)
-    except ValueError:
-        raise InputError("the sample must be one list of numbers, not nested lists") from None
-    if np.ma.is_masked(values):
-        raise InputError("the sample has masked values; drop them with .compressed()")
-    if given.ndim == 0 or given.size != max(given.shape):
-        raise InputError(f"the sample must be one list of numbers; its shape is {given.shape}")
-    if not 2 <= given.size <= MAX_N:
-        raise InputError(f"the sample must have 2 to {MAX_N:,} values, not {given.size:,}")
-    given = given.ravel()
+def _as_sample(given: Any) -> Floats:
     if given.dtype.kind not in "fiu":
         for position, value in enumerate(given):
             if given.dtype.kind != "O" or not hasattr(value, "__float__"):
