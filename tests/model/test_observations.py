@@ -73,7 +73,7 @@ def test_a_heap_at_an_end_is_named_unless_it_is_censored():
         ([1], {}, "2 to 1,000,000 values, not 1"),
         ([], {}, "not 0"),
         (np.zeros(1_000_001), {}, "not 1,000,001"),
-        ([[1, 2], [3, 4]], {}, r"shape is \(2, 2\)"),
+        (np.ones((2, 2, 2)), {}, r"shape is \(2, 2, 2\)"),
         ([[1, 2], [3]], {}, "nested"),
         (["1", "x"], {}, "not a number"),
         ([1, None, 3], {}, "value 2 of the sample is not a number"),

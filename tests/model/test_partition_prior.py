@@ -93,7 +93,7 @@ positive = st.floats(0.01, 100)
 )
 def test_a_stored_prior_is_read_back_as_it_was(table):
     prior = Prior.model_validate(table)
-    assert Prior.model_validate(prior.model_dump(mode="json")) == prior
+    assert Prior.model_validate(prior.model_dump(mode="json")).model_dump() == prior.model_dump()
     assert np.exp(prior.log_k_probabilities()).sum() == pytest.approx(1)
 
 

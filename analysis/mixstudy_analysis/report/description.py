@@ -24,7 +24,7 @@ def _words(value: Any) -> str:
         given = (f"{key} = {_words(each)}" for key, each in value.items() if each is not None)
         return ", ".join(given)
     if isinstance(value, list):
-        return ", ".join(map(_words, value))
+        return ", ".join(f"({_words(x)})" if isinstance(x, list) else _words(x) for x in value)
     return f"{value:.10g}" if isinstance(value, float) else str(value)
 
 
@@ -47,14 +47,21 @@ def _design_rows(arms: Arms, names: Names) -> Iterator[list[str]]:
 
 
 def _prior_rows(arms: Arms, names: Names) -> Iterator[list[str]]:
+    has_vectors = any("dimension" in arm.axes for arm in arms)
     for label in arms.levels("prior"):
-        for key, value in arms.study["priors"][label].items():
+        given = dict(arms.study["priors"][label])
+        inherited = given.pop("from_preset", {})
+        grows = has_vectors and given.get("covariance") == "full"
+        if given.get("mean_covariance") is not None:
+            del given["mean_sd"]
+        if not has_vectors:
+            given.pop("covariance", None)
+        for key, value in given.items():
             if value is not None or key in _FROM_SAMPLE:
-                yield [
-                    names.level(label),
-                    key,
-                    _FROM_SAMPLE[key] if value is None else _words(value),
-                ]
+                words = _FROM_SAMPLE[key] if value is None else _words(value)
+                if grows and key in inherited:
+                    words = f"that of {inherited[key]} for d coordinates; if d = 1, {words}"
+                yield [names.level(label), key, words]
 
 
 def _method_rows(arms: Arms, names: Names) -> Iterator[list[str]]:

@@ -12,10 +12,18 @@ from mixstudy.design.sources import Source, find_source
 from mixstudy.design.spec import Study
 from mixstudy.errors import InputError
 from mixstudy.methods.settings import PluginCall
-from mixstudy.model.prior import Prior
+from mixstudy.model.prior import DEFAULT_PRESET, Prior
 from mixstudy.store import manifest as stored
 from mixstudy.store.layout import label_order
-from mixstudy.store.manifest import ALGORITHM, SOURCE, Definition, Manifest, Place, Plan
+from mixstudy.store.manifest import (
+    ALGORITHM,
+    FROM_PRESET,
+    SOURCE,
+    Definition,
+    Manifest,
+    Place,
+    Plan,
+)
 from mixstudy.variables import VARIABLES
 
 Sources = dict[Place, Source]
@@ -109,7 +117,16 @@ def _code(value: dict[str, Any], source: Source | None) -> dict[str, Any]:
 
 def _prior(prior: Prior) -> Definition:
     value, brief = prior.model_dump(mode="json"), prior.model_dump(exclude_defaults=True)
-    return Definition(value=value, implied=[key for key in value if key not in brief])
+    implied = [key for key in value if key not in brief]
+    return Definition(value=value | {FROM_PRESET: prior.from_preset}, implied=implied)
+
+
+def written_prior(definition: Definition) -> dict[str, Any]:
+    """The table that a stored prior came from."""
+    inherited = definition.value.get(FROM_PRESET, {})
+    stated = definition.value.keys() - {FROM_PRESET, *inherited}
+    preset = {"preset": next(iter(inherited.values()), DEFAULT_PRESET)}
+    return preset | {key: definition.value[key] for key in stated}
 
 
 def _arm(study: Study, arm: Arm, source: Source | None) -> stored.Arm:

@@ -17,7 +17,7 @@ from mixstudy.design.methods import prior_table, read_methods
 from mixstudy.design.metrics import parse_metric
 from mixstudy.errors import InputError
 from mixstudy.methods.settings import PluginCall, Settings
-from mixstudy.model.prior import Prior
+from mixstudy.model.prior import Prior, laid_over
 from mixstudy.schema import Count, Positive, Table, Whole, fold_keyword, plain_errors
 from mixstudy.store.layout import check_size
 from mixstudy.store.manifest import MAIN
@@ -56,6 +56,8 @@ def _parse_prior(given: Any) -> _StatedPrior:
 
 def _plain(value: Any) -> Any:
     """A spec from Python, in the types that a TOML file gives."""
+    if isinstance(value, Prior):
+        value = value.written()
     if isinstance(value, BaseModel):
         value = value.model_dump(mode="json", exclude_unset=True)
     if isinstance(value, np.ndarray | np.generic):
@@ -116,7 +118,8 @@ class Study:
             return whole
         if (prior, method) not in self._overlaid:
             place = f"methods.{method}.prior"
-            self._overlaid[prior, method] = parsed(Prior.model_validate, written | own, place)
+            both = laid_over(written, own)
+            self._overlaid[prior, method] = parsed(Prior.model_validate, both, place)
         return self._overlaid[prior, method]
 
     def settings_for(self, method: str, k_true: int | None) -> Settings | PluginCall:
@@ -133,12 +136,16 @@ class Study:
         true_ks: list[int | None] = [*arm.true_ks()] or [None]
         for label, method in levels["method"].items():
             priors = [self.prior_for(prior, label) for prior in levels["prior"]]
+            for name, prior in zip(levels["prior"], priors, strict=True):
+                prior.for_dimension(
+                    1, f"methods.{label}.prior" if method.prior else f"priors.{name}"
+                )
             for k in true_ks if method.told_true_k else [None]:
                 if isinstance(settings := self.settings_for(label, k), PluginCall):
                     continue
                 for n, prior, coarsened in product(levels["n"], priors, coarsenings):
                     try:
-                        settings.check(n, prior, coarsened)
+                        settings.check_sample(n, 1, prior, coarsened)
                     except ValueError as fault:
                         raise InputError(f"methods.{label}{where}: {fault}") from None
 

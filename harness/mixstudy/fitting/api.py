@@ -11,7 +11,7 @@ from mixstudy.fitting.engine import fit_observations
 from mixstudy.fitting.result import Fit
 from mixstudy.methods.job import Progress, silent
 from mixstudy.methods.settings import parse_settings
-from mixstudy.model.observations import observe
+from mixstudy.model.observations import Resolution, observe
 from mixstudy.model.prior import Prior
 from mixstudy.schema import plain_errors
 
@@ -23,7 +23,7 @@ def fit(
     prior: str | Mapping[str, Any] | Prior = "richardson-green",
     seed: int = 1,
     *,
-    resolution: float | None = None,
+    resolution: Resolution = None,
     censor_below: float | None = None,
     censor_above: float | None = None,
     censored: ArrayLike | None = None,
@@ -31,7 +31,7 @@ def fit(
     progress: Progress = silent,
     **settings: Any,
 ) -> Fit:
-    """Fit a normal mixture to the sample `y`.
+    """Fit a normal mixture to the sample `y`: n values, or n rows of d coordinates.
 
     Args:
         sampler: "rjmcmc" (the default), "gibbs" (the default if `k` is given), "telescoping",
@@ -39,7 +39,7 @@ def fit(
         k: the number of components, if it is known.
         prior: a preset's name, or a table with "preset" and overrides in the data's units.
         resolution: the step that the values are rounded to, or 0 if they are exact. By default
-            it is found from the sample if any value repeats.
+            it is found from the sample if any value repeats. Vectors may have one for each column.
         censor_below, censor_above: values at or past these limits are censored there.
         censored: for each value, -1 if it stands for "below this", 1 for "above this", else 0.
         log: fit the values' logarithms. Resolution and limits stay in the original units.
@@ -55,7 +55,9 @@ def fit(
     try:
         with plain_errors():
             method = parse_settings(table if k is None else table | {"k": k})
-        method.check(len(observations), checked_prior, observations.coarsened)
+        method.check_sample(
+            len(observations), observations.d, checked_prior, observations.coarsened
+        )
     except ValueError as fault:
         raise InputError(str(fault)) from None
     if method.needs_k and k is None:

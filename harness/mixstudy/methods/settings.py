@@ -14,11 +14,12 @@ Tries = Annotated[Whole, Field(ge=0, le=100)]
 DEFAULT_CHAINS = 4
 
 
-def _check_kept(mixtures: int, k: int, remedy: str) -> None:
-    if mixtures * k > MAX_KEPT_COMPONENTS:
+def _check_kept(mixtures: int, k: int, d: int, remedy: str) -> None:
+    """A component of d coordinates has 1 + d + d^2 numbers, where a scalar one has 3."""
+    if mixtures * k > (most := 3 * MAX_KEPT_COMPONENTS // (1 + d + d * d)):
         raise ValueError(
-            f"{mixtures:,} mixtures of up to {k} components pass the limit of "
-            f"{MAX_KEPT_COMPONENTS:,} components held at once; {remedy}"
+            f"{mixtures:,} mixtures of up to {k} components pass the limit of {most:,} components "
+            f"held at once; {remedy}"
         )
 
 
@@ -44,6 +45,7 @@ class Settings(Table):
     module: ClassVar[str]  # holds `sample(job, settings) -> Posterior`
     version: ClassVar[int]  # raised whenever the sampler's numbers change
     needs_k: ClassVar[bool] = False  # if so, a study that gives it none tells it the true k
+    fits_vectors: ClassVar[bool] = False
 
     @property
     def known_k(self) -> int | None:
@@ -57,6 +59,21 @@ class Settings(Table):
 
     def check(self, n: int, prior: Prior, coarsened: bool) -> None:
         """Raise ValueError if these settings cannot fit n values, rounded or censored if so."""
+
+    def check_vectors(self, rounded: bool) -> None:
+        if not self.fits_vectors:
+            raise ValueError(f"{dict(self)['sampler']} cannot fit vectors")
+
+    def check_memory(self, d: int, prior: Prior) -> None:
+        pass
+
+    def check_sample(self, n: int, d: int, prior: Prior, coarsened: bool) -> None:
+        """Every check, for a sample of n x d."""
+        prior.for_dimension(d)
+        if d > 1:
+            self.check_vectors(coarsened)
+        self.check(n, prior, coarsened)
+        self.check_memory(d, prior)
 
 
 class ChainSettings(Settings):
@@ -78,12 +95,14 @@ class ChainSettings(Settings):
 
     def check(self, n: int, prior: Prior, coarsened: bool) -> None:
         _require_static(prior, "a chain", "use exact")
+        if self.thin is not None and self.sweeps is not None and self.thin > self.sweeps:
+            raise ValueError(f"thin ({self.thin}) exceeds sweeps ({self.sweeps}): no draw is kept")
+
+    def check_memory(self, d: int, prior: Prior) -> None:
         if self.thin is None:
             return
-        if self.sweeps is not None and self.thin > self.sweeps:
-            raise ValueError(f"thin ({self.thin}) exceeds sweeps ({self.sweeps}): no draw is kept")
         draws = (self.chains or DEFAULT_CHAINS) * ((self.sweeps or self.usual_sweeps) // self.thin)
-        _check_kept(draws, self.known_k or prior.k_max, "raise thin")
+        _check_kept(draws, self.known_k or prior.k_max, d, "raise thin")
 
 
 class GibbsSettings(ChainSettings):
@@ -123,6 +142,11 @@ class RjmcmcSettings(ChainSettings):
         if self.moves == "richardson-green":
             _require_static(prior, 'moves = "richardson-green"', 'use rjmcmc with moves = "tuned"')
         super().check(n, prior, coarsened)
+
+    def check_vectors(self, rounded: bool) -> None:
+        if self.moves == "richardson-green":
+            raise ValueError('moves = "richardson-green" are for scalars; for vectors use "tuned"')
+        super().check_vectors(rounded)
 
     @model_validator(mode="after")
     def _needs_a_jump(self) -> Self:
@@ -167,15 +191,27 @@ class FuWangSettings(Settings):
             other = "gibbs" if self.k else "rjmcmc"
             raise ValueError(f"fu-wang takes only a fixed weight_concentration; use {other}")
         _require_static(prior, "fu-wang", "use exact")
+
+    def check_vectors(self, rounded: bool) -> None:
+        if self.discretization == "uniform":
+            raise ValueError('uniform fu-wang is for scalars; for vectors use "adaptive"')
+        if rounded:
+            raise ValueError(
+                f"fu-wang cannot fit rounded vectors; use {'gibbs' if self.k else 'rjmcmc'}, or "
+                "resolution = 0"
+            )
+        super().check_vectors(rounded)
+
+    def check_memory(self, d: int, prior: Prior) -> None:
         largest_k = self.k or prior.k_max
-        _check_kept(self.draws, largest_k, "lower draws")
+        _check_kept(self.draws, largest_k, d, "lower draws")
         blocks = 1 if self.k else prior.k_max
         if self.points is None:
             return
         if self.points * blocks > 2 * MAX_POINTS:
             raise ValueError(f"points times k_max passes the limit of {2 * MAX_POINTS:,}")
         if self.discretization == "adaptive":
-            _check_kept(self.points * blocks, largest_k, "lower points")
+            _check_kept(self.points * blocks, largest_k, d, "lower points")
 
 
 class ExactSettings(Settings):
@@ -183,6 +219,9 @@ class ExactSettings(Settings):
     version = 1
 
     sampler: Literal["exact"] = "exact"
+
+    def check_vectors(self, rounded: bool) -> None:
+        raise ValueError("exact is for scalars; for vectors use rjmcmc")
 
     def check(self, n: int, prior: Prior, coarsened: bool) -> None:
         _require_static(prior, "exact", "use another prior")

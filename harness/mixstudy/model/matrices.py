@@ -32,8 +32,8 @@ def as_matrix(given: Any, d: int) -> Floats:
     return np.array(given, float) if np.ndim(given) == 2 else np.diag(np.full(d, given, float))
 
 
-def is_diagonal(matrix: Floats) -> bool:
-    return np.array_equal(matrix, np.diag(matrix.diagonal()))
+def is_diagonal(matrix: Any) -> bool:
+    return np.array_equal(matrix, np.diag(np.diagonal(matrix)))
 
 
 def fault_in_covariances(matrices: Floats) -> str | None:

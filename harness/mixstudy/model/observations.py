@@ -8,7 +8,7 @@ from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from mixstudy.errors import InputError
 from mixstudy.limits import MAX_MAGNITUDE
@@ -206,7 +206,7 @@ def _found_cells(values: Floats, floor: float, ceiling: float, grid: Grid | None
     return _Cells(lower, upper, floor, ceiling, step, str(grid))
 
 
-def _as_sample(given: Any) -> Floats:
+def _as_sample(given: NDArray[Any]) -> Floats:
     if given.dtype.kind not in "fiu":
         for position, value in enumerate(given):
             if given.dtype.kind != "O" or not hasattr(value, "__float__"):

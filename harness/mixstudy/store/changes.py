@@ -9,6 +9,7 @@ from mixstudy.store.code import edited_files
 from mixstudy.store.layout import Block, Grid, Layout
 from mixstudy.store.manifest import (
     ALGORITHM,
+    FROM_PRESET,
     SOURCE,
     Arm,
     Definition,
@@ -64,7 +65,9 @@ def find_changes(was: Manifest, now: Manifest, held: Held) -> Iterator[Change]:
             yield from _changes_of_design(name, was.arms[name], arm)
     for place, new in now.definitions():
         if old := was.definition(place):
-            yield from (_change(place, text) for text in _differences(place, old, new))
+            yield from (
+                _change(place, text) for text in _differences(place, old, new, was.has_vectors)
+            )
             if isinstance(old, Method) and isinstance(new, Method):
                 yield from _changes_of_own_prior(place, was, now)
                 for text in _ages(place, was, now, held.get(place.name, set())):
@@ -98,12 +101,14 @@ def _changes_of_design(name: str, was: Arm, now: Arm) -> Iterator[Change]:
                 yield Change(text, arm=name, labels={factor: label})
 
 
-def _differences(place: Place, was: Definition, now: Definition) -> Iterator[str]:
+def _differences(place: Place, was: Definition, now: Definition, vectors: bool) -> Iterator[str]:
     old, new = was.value, now.value
     # A setting that one release lacks, and that is at its default in the other, changes nothing.
     unshared = (set(was.implied) - new.keys()) | (set(now.implied) - old.keys())
     # A sampler's version is judged apart, and a metric's kind changes no number.
     ignored = {"methods": {ALGORITHM}, "metrics": {"kind"}}.get(place.table, set())
+    if place.table == "priors" and not vectors:
+        ignored = {FROM_PRESET}
     keys = [key for key in old | new if key not in unshared | ignored]
     if any(old.get(key) != new.get(key) for key in ("sampler", "callable")):
         keys = ["sampler", "callable"]
@@ -125,8 +130,8 @@ def _changes_of_own_prior(place: Place, was: Manifest, now: Manifest) -> Iterato
     old, new = was.methods[place.name], now.methods[place.name]
     for label in old.priors.keys() & new.priors.keys():
         prior = Place("priors", label)
-        if not any(_differences(prior, was.priors[label], now.priors[label])):
-            for text in _differences(prior, old.priors[label], new.priors[label]):
+        if not any(_differences(prior, was.priors[label], now.priors[label], was.has_vectors)):
+            for text in _differences(prior, old.priors[label], new.priors[label], was.has_vectors):
                 yield _change(place, f"for {place}, {text}")
 
 

@@ -27,6 +27,7 @@ from mixstudy.variables import VARIABLES
 FORMAT_VERSION = 2
 MAIN = "main"  # the arm of a spec's own [design]
 ALGORITHM, SOURCE = "algorithm_version", "source_fingerprint"
+FROM_PRESET = "from_preset"  # a prior's keys whose values are for scalars, and grow with d
 
 Label = Any  # text or a number; as a key of a table it is always text
 
@@ -168,6 +169,10 @@ class Manifest(Record):
     @property
     def has_arms(self) -> bool:
         return any(name != MAIN for name in self.arms)
+
+    @property
+    def has_vectors(self) -> bool:
+        return any("dimension" in arm.sizes for arm in self.arms.values())
 
     def definitions(self) -> Iterator[tuple[Place, Definition]]:
         for table in ("priors", "methods", "metrics"):

@@ -5,7 +5,16 @@ from typing import Any, TypeVar
 
 from mixstudy.store.changes import same, same_factors
 from mixstudy.store.layout import label_order
-from mixstudy.store.manifest import Arm, Definition, Label, Manifest, Method, Place, Plan
+from mixstudy.store.manifest import (
+    FROM_PRESET,
+    Arm,
+    Definition,
+    Label,
+    Manifest,
+    Method,
+    Place,
+    Plan,
+)
 from mixstudy.store.names import check_names
 
 D = TypeVar("D", bound=Definition)
@@ -31,6 +40,8 @@ def union(
             update = {"folder": new.folder, "loaded": new.loaded | old.loaded}
             if place.table == "metrics":
                 update["value"] = new.value  # its kind may change at no cost
+            if place.table == "priors" and FROM_PRESET in new.value:  # as may this, for scalars
+                update["value"] = old.value | {FROM_PRESET: new.value[FROM_PRESET]}
             if isinstance(old, Method) and isinstance(new, Method):
                 made_by = dict.fromkeys([*old.releases, *([] if place in aged else new.releases)])
                 update["releases"] = sorted(made_by, key=lambda each: sum(releases[each].values()))

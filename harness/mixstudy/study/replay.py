@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from mixstudy.design.cell import Cells
-from mixstudy.design.description import Sources, find_sources, manifest_of
+from mixstudy.design.description import Sources, find_sources, manifest_of, written_prior
 from mixstudy.design.sources import importable
 from mixstudy.design.spec import Study
 from mixstudy.errors import InputError
@@ -169,7 +169,7 @@ def _study_of_one_cell(manifest: Manifest, grid: Grid, labels: Mapping[str, Labe
         name=manifest.name,
         seed=manifest.seed,
         replicates=1,
-        priors={labels["prior"]: prior.value},
+        priors={labels["prior"]: written_prior(prior)},
         methods={labels["method"]: settings},
         **({"design": design} if grid.arm == MAIN else {"arms": {grid.arm: design}}),
     )

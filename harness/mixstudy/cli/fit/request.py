@@ -43,7 +43,9 @@ class Request:
             observations = observe(sample.values, self.resolution, *limits, sample.sides, self.log)
         for method in (self.method, *self.compared):
             try:
-                method.check(len(observations), self.prior, observations.coarsened)
+                method.check_sample(
+                    len(observations), observations.d, self.prior, observations.coarsened
+                )
             except ValueError as fault:
                 raise InputError(str(fault)) from None
         return observations
