@@ -1,5 +1,6 @@
 """The model written again with SciPy, sharing nothing with the kernels; and samples for it."""
 
+import json
 from pathlib import Path
 
 import numpy as np
@@ -72,3 +73,8 @@ def parameters(draws):
 
 def total_variation(first, second):
     return np.abs(np.asarray(first) - np.asarray(second)).sum() / 2
+
+
+def partition_references(data):
+    lines = (DATA / "reference" / "partitions.jsonl").read_text().splitlines()
+    return [row for row in map(json.loads, lines) if row["data"] == data]

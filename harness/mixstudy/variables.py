@@ -52,13 +52,16 @@ VARIABLES: dict[str, Variable] = {
     "k_known": Variable("The k that the fit was given; NaN where k is unknown"),
     "k_max": Variable("The largest k that the fit's prior allows; NaN where k is known"),
     "p_k": Variable(
-        "Posterior of the number of components; NaN where k is known", "k", zero_padded=True
+        "Posterior of the number of components; NaN where k is known, or the prior has none",
+        "k",
+        zero_padded=True,
     ),
     "p_k_se": Variable("Monte Carlo standard error of p_k", "k", zero_padded=True),
     "p_filled": Variable(
         "Posterior of the number of components that hold an observation", "k", zero_padded=True
     ),
     "p_filled_se": Variable("Monte Carlo standard error of p_filled", "k", zero_padded=True),
+    "mean_concentration": Variable("Posterior mean of the weights' concentration, if it is random"),
     "log_marginal_likelihood": Variable("log p(y | k), in the data's own units", "k"),
     "log_marginal_likelihood_se": Variable(
         "Monte Carlo standard error of log_marginal_likelihood", "k"
@@ -120,12 +123,18 @@ VARIABLES: dict[str, Variable] = {
     **_parameter_variables("mean"),
     **_parameter_variables("variance"),
     "ess_k": Variable("Effective sample size of k over all chains; NaN if k never moves"),
+    "ess_filled": Variable(
+        "Effective sample size of the number of filled components; NaN if it never moves"
+    ),
     "ess_deviance": Variable("Effective sample size of the deviance over all chains"),
     "ess_components": Variable(
         "Effective sample size of the slowest weight, mean or variance, among up to 4,096 draws "
         "at the modal k in the order of their means"
     ),
-    "rhat": Variable("Split R-hat: the larger of that of the deviance and that of k"),
+    "rhat": Variable(
+        "Split R-hat: the largest among the deviance, k, a random concentration and, unless the "
+        "weights' prior is static, the number of filled components"
+    ),
     "effective_points": Variable("Effective number of Fu-Wang points"),
     **{
         f"accept_{move}": Variable(f"Share of proposed {move} moves that were accepted")

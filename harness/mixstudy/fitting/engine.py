@@ -28,9 +28,8 @@ def _measured(
     job: Job, posterior: Posterior, known_k: int | None, truth: Truth | None
 ) -> Fit | None:
     """None if the method can go on, and should. The truth plays no part in that."""
-    fit = Fit(
-        job, replace(posterior, longer=None), truth, dict(posterior.values), posterior.problems
-    )
+    values = posterior.values | ({"k_known": known_k} if known_k else {"k_max": job.prior.k_max})
+    fit = Fit(job, replace(posterior, longer=None), truth, values, posterior.problems)
     if posterior.draws is None:
         return fit
     fit.values |= count_posteriors(fit.sampled, known_k)
@@ -79,7 +78,6 @@ def fit_observations(
         has_partition = posterior.draws is not None or posterior.labels is not None
         if has_partition and truth.allocation is not None:
             fit.values |= agreement(fit.partition(), truth.allocation)
-    fit.values |= {"k_known": known_k} if known_k else {"k_max": prior.k_max}
     fit.values["status"] = int(Status.UNRELIABLE if fit.problems else Status.OK)
     fit.values["seconds"] = working_seconds() - started
     return fit

@@ -16,7 +16,7 @@ from mixstudy.metrics.labels import PARAMETERS, best_allocation, relabel
 from mixstudy.metrics.matching import Groups
 from mixstudy.metrics.partitions import likeliest_partition
 from mixstudy.metrics.predictive import evenly_spaced, log_predictive
-from mixstudy.metrics.sampled import Sampled
+from mixstudy.metrics.sampled import Sampled, has_k
 from mixstudy.model.data import pack
 from mixstudy.model.densities import classification, log_likelihoods
 from mixstudy.model.observations import Observations
@@ -62,18 +62,33 @@ class Fit:
 
     def __repr__(self) -> str:
         verdict = "unreliable" if self.problems else "ok"
-        lines = [f"<Fit of {len(self.observations)} values, k = {self.modal_k}: {verdict}>"]
+        count = f"k = {self.modal_k}" if self.has_k else f"{self.modal_k} filled"
+        lines = [f"<Fit of {len(self.observations)} values, {count}: {verdict}>"]
         return "\n".join([*lines, *self.problems, *self.notes])
+
+    @property
+    def has_k(self) -> bool:
+        """If not, `k` in every method here stands for the number of filled components."""
+        return has_k(self.job, self.posterior, self._known_k)
+
+    @property
+    def _known_k(self) -> int | None:
+        return int(self.values.get("k_known", 0)) or None
+
+    @property
+    def _count_posterior(self) -> Floats:
+        """Empty if k is known, or the method gave a partition alone."""
+        return np.asarray(self.values.get("p_k" if self.has_k else "p_filled", ()))
 
     @property
     def notes(self) -> tuple[str, ...]:
         """What was assumed about the sample, and whether the prior's limit on k binds."""
-        p_k, k_max = np.asarray(self.values.get("p_k", ())), self.job.stated_prior.k_max
-        if k_max == 1 or len(p_k) < k_max or p_k[k_max - 1] < _NOTABLE_AT_LIMIT:
+        posterior, k_max = self._count_posterior, self.job.stated_prior.k_max
+        if k_max == 1 or len(posterior) < k_max or posterior[k_max - 1] < _NOTABLE_AT_LIMIT:
             return self.observations.notes
         at_limit = (
-            f"The largest k allowed, {k_max}, has probability {p_k[k_max - 1]:.2f}; "
-            "k_max (--k-max) raises it."
+            f"The largest {'k' if self.has_k else 'number of filled components'} allowed, {k_max}, "
+            f"has probability {posterior[k_max - 1]:.2f}; k_max (--k-max) raises it."
         )
         return (*self.observations.notes, at_limit)
 
@@ -88,16 +103,16 @@ class Fit:
 
     @cached_property
     def sampled(self) -> Sampled:
-        return Sampled(self.job, self.posterior)
+        return Sampled(self.job, self.posterior, self._known_k)
 
     @property
     def modal_k(self) -> int:
         """The known k, or the likeliest; ties go to the smaller."""
-        if "k_known" in self.values:
-            return int(self.values["k_known"])
-        if "p_k" not in self.values:  # the method gave a partition alone
+        if self._known_k:
+            return self._known_k
+        if not len(self._count_posterior):
             return int(self.partition().max()) + 1
-        return int(np.argmax(self.values["p_k"])) + 1
+        return int(np.argmax(self._count_posterior)) + 1
 
     @cached_property
     def summary(self) -> xr.Dataset:
@@ -127,9 +142,14 @@ class Fit:
 
     @cached_property
     def draws(self) -> xr.Dataset:
-        """As sampled: labels are arbitrary, and components past a draw's k are NaN."""
+        """As sampled: labels are arbitrary, and components past a draw's k are NaN.
+
+        Under a prior without k, `k` only counts the pieces held; the first `filled` have values.
+        """
         draws, steps = self.sampled.draws, ("chain", "draw")
         traces = {"k": (steps, draws.k), "deviance": (steps, self.sampled.deviance)}
+        own = {"filled": self.posterior.filled, "concentration": self.sampled.concentration}
+        traces |= {name: (steps, trace) for name, trace in own.items() if trace is not None}
         return _components((*steps, "component"), draws[1:], **traces)
 
     def _relabelled(self, k: int | None) -> MixtureTable:
@@ -137,7 +157,7 @@ class Fit:
         if k not in self._matched:
             allocation = best_allocation(self.sampled.best(k), *self.job.packed)
             groups = Groups.labelled(k, k, allocation, *self.job.packed)
-            self._matched[k] = relabel(self.sampled.given(k), groups, self.job.data)
+            self._matched[k] = relabel(self.sampled.components_given(k), groups, self.job.data)
         return self._matched[k]
 
     def components(self, k: int | None = None) -> xr.Dataset:

@@ -20,7 +20,7 @@ from mixstudy.methods.convergence import (
 )
 from mixstudy.metrics.labels import PARAMETERS, in_order_of_means
 from mixstudy.metrics.sampled import Sampled, Values
-from mixstudy.numerics.arrays import Floats
+from mixstudy.numerics.arrays import Floats, Ints
 
 P_K_GOAL, DEVIANCE_GOAL = 0.02, 0.25
 # For the error of DIC or WAIC: this, or this share of the criterion's excess over the deviance.
@@ -47,11 +47,11 @@ class Verdict:
 def _slowest_component(sampled: Sampled) -> tuple[str, Floats] | None:
     """Of the parameters at the modal k, in the order of the means: a name and a trace."""
     k, chains = sampled.modal_k, len(sampled.draws.k)
-    index = np.flatnonzero(sampled.table.k == k)
+    index = np.flatnonzero(sampled.counted.k == k)
     index = index[:: math.ceil(len(index) / _COMPONENT_DRAWS)]
     if (length := len(index) // chains) < _FEWEST_DRAWS:
         return None
-    traces = np.concatenate(in_order_of_means(sampled.table.take(index[: chains * length]))[1:])
+    traces = np.concatenate(in_order_of_means(sampled.counted.take(index[: chains * length]))[1:])
     # An empty component's rare, far values would hide how slowly the rest moves.
     ranked, tail = np.sort(traces), traces.shape[1] // 20
     low, high = ranked[:, [tail]], ranked[:, [-1 - tail]]
@@ -59,8 +59,8 @@ def _slowest_component(sampled: Sampled) -> tuple[str, Floats] | None:
     size = max(traces.shape[1] // BATCHES, 1)
     batches = traces[:, : traces.shape[1] // size * size].reshape(len(traces), -1, size)
     slowest = int((batches.mean(axis=2).var(axis=1) / (traces.var(axis=1) + 1e-12)).argmax())
-    name = f"The {PARAMETERS[slowest // k]} of component {slowest % k + 1}, given k = {k},"
-    return name, traces[slowest].reshape(chains, length)
+    name = f"The {PARAMETERS[slowest // k]} of component {slowest % k + 1}"
+    return f"{name}, given {sampled.condition(k)},", traces[slowest].reshape(chains, length)
 
 
 def _sit_apart(trace: Floats) -> bool:
@@ -69,16 +69,30 @@ def _sit_apart(trace: Floats) -> bool:
     return split_rhat(trace) > MAX_RHAT and not within < _SETTLED * len(trace)
 
 
+def _judged_counts(sampled: Sampled, filled: Ints) -> dict[str, Ints]:
+    """The traces that must agree and reach a goal. Under static weights, k moves the slower."""
+    counts = {"k": sampled.draws.k} if sampled.has_k else {}
+    return counts if sampled.job.prior.weight_prior == "static" else counts | {"filled": filled}
+
+
 def check_chains(sampled: Sampled, values: Values) -> Verdict:
     """Adds the diagnostics to `values`."""
     deviance, k, verdict = sampled.deviance, sampled.draws.k, Verdict()
     if k.shape[1] < _FEWEST_DRAWS:
         return Verdict(["The chains are too short to be checked."])
-    rhat, size = max(split_rhat(deviance), split_rhat(k)), effective_size(deviance)
-    values |= {"rhat": rhat, "ess_deviance": size, "ess_k": effective_size(k)}
+    filled, concentration = sampled.filled[0].reshape(k.shape), sampled.concentration
+    counts = _judged_counts(sampled, filled)
+    traces = [deviance, *(count.astype(float) for count in counts.values())]
+    sizes = {"The deviance": (size := effective_size(deviance))}
+    if concentration is not None:
+        sizes["The concentration"] = effective_size(concentration)
+        traces.append(concentration)
+    rhat = max(map(split_rhat, traces))
+    values |= {"rhat": rhat, "ess_deviance": size, "ess_filled": effective_size(filled)}
+    if sampled.has_k:
+        values["ess_k"] = effective_size(k)
     if math.isnan(size):
         return Verdict(["The chains never move."])
-    sizes, traces = {"The deviance": size}, [deviance, k.astype(float)]
     if slowest := _slowest_component(sampled):
         values["ess_components"] = sizes[slowest[0]] = effective_size(slowest[1])
         traces.append(slowest[1])
@@ -93,14 +107,15 @@ def check_chains(sampled: Sampled, values: Values) -> Verdict:
     if verdict.problems:
         verdict.problems[-1] += f" {_APART if any(map(_sit_apart, traces)) else 'Try more sweeps.'}"
     verdict.is_short_of_goal = _can_gain(values) and (
-        total_error(values.get("p_k_se", 0)) > P_K_GOAL
+        any(total_error(values.get(f"p_{name}_se", 0)) > P_K_GOAL for name in counts)
         or deviance.std() / math.sqrt(size) > DEVIANCE_GOAL
     )
     return verdict
 
 
 def _can_gain(values: Values) -> bool:
-    return any(values.get(name, 0) < _PLENTY for name in ("ess_deviance", "ess_k"))
+    of_count = "ess_k" if "ess_k" in values else "ess_filled"
+    return any(values.get(name, 0) < _PLENTY for name in ("ess_deviance", of_count))
 
 
 def _count_problems(values: Values) -> list[str]:

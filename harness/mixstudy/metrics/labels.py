@@ -26,21 +26,29 @@ def best_allocation(best: MixtureTable, data: Data, lane: Ints) -> Ints:
 
 
 class Reference:
-    """The components that draws with this k are matched to: those that hold an observation."""
+    """The components that draws are matched to: those, among k, that hold an observation.
 
-    def __init__(self, k: int, allocation: Ints, means: Floats | None) -> None:
+    The draws have k components too or, if they hold `filled_only`, as many as are matched.
+    """
+
+    def __init__(
+        self, k: int, allocation: Ints, means: Floats | None, filled_only: bool = False
+    ) -> None:
         self.k, self._allocation = k, allocation
         self._has_order = means is not None and len(set(means)) == k
         order = np.arange(k) if means is None else np.argsort(means, kind="stable")
         self._present = order[np.bincount(allocation[allocation >= 0], minlength=k)[order] > 0]
+        self.k_of_draws = len(self._present) if filled_only else k
 
     def groups(self, data: Data, lane: Ints) -> Groups:
         rank = np.full(self.k + 1, -1)  # the last serves the label -1
         rank[self._present] = np.arange(len(self._present))
-        return Groups.labelled(self.k, len(self._present), rank[self._allocation], data, lane)
+        return Groups.labelled(
+            self.k_of_draws, len(self._present), rank[self._allocation], data, lane
+        )
 
     def switching(self, table: MixtureTable, scanned: Scan) -> dict[str, float]:
-        draws, tally = int(np.count_nonzero(table.k == self.k)), scanned.tally
+        draws, tally = int(np.count_nonzero(table.k == self.k_of_draws)), scanned.tally
         counted = draws or math.nan
         ordered = counted if self._has_order else math.nan
         return {
@@ -51,7 +59,7 @@ class Reference:
         }
 
     def estimates(self, table: MixtureTable, scanned: Scan, intervals: bool) -> dict[str, Floats]:
-        if not len(index := np.flatnonzero(table.k == self.k)):
+        if not len(index := np.flatnonzero(table.k == self.k_of_draws)):
             return {}
         levels = {"": 0.5} | ({"_lower": 0.025, "_upper": 0.975} if intervals else {})
         estimates = {}

@@ -28,13 +28,13 @@ def count_posteriors(sampled: Sampled, known_k: int | None) -> Values:
     """p(k) and p(filled), each with its error, unless the method gives it."""
     given, largest = sampled.posterior.values, known_k or sampled.job.prior.k_max
     values: Values = {}
-    if not known_k and "p_k" not in given:
+    if sampled.has_k and not known_k and "p_k" not in given:
         values["p_k"], values["p_k_se"] = frequencies(sampled.table.k, sampled.batch, largest)
-    if sampled.posterior.is_point:
-        return {"p_k": values["p_k"]} if values else {}
-    if "p_filled" not in given:
+    if "p_filled" not in given and not (sampled.posterior.is_point and sampled.has_k):
         both = frequencies(sampled.filled, sampled.batch, largest)
         values["p_filled"], values["p_filled_se"] = both
+    if sampled.posterior.is_point:
+        return {name: value for name, value in values.items() if not name.endswith("_se")}
     return values
 
 
@@ -46,7 +46,7 @@ def _reference(sampled: Sampled, truth: Truth | None) -> Reference | None:
         )
     if truth.k is None or truth.allocation is None or truth.allocation.max() < 0:
         return None
-    return Reference(truth.k, truth.allocation, truth.means)
+    return Reference(truth.k, truth.allocation, truth.means, filled_only=not sampled.has_k)
 
 
 def scanned_values(sampled: Sampled, truth: Truth | None) -> Values:
@@ -54,17 +54,25 @@ def scanned_values(sampled: Sampled, truth: Truth | None) -> Values:
     job, table, is_point = sampled.job, sampled.table, sampled.posterior.is_point
     reference = _reference(sampled, truth)
     groups = reference.groups(*job.packed) if reference else NO_GROUPS
-    scanned = scan(job.data, table, groups, sampled.batch)
+    is_whole = sampled.counted is table
+    scanned = scan(job.data, table, groups if is_whole else NO_GROUPS, sampled.batch)
     values: Values = {
         "mean_deviance": float(sampled.deviance.mean()),
         "point_estimate": is_point * 1,
     }
     if not is_point:
         values |= criteria(sampled.deviance, sampled.batch, scanned)
+    if sampled.concentration is not None:
+        values["mean_concentration"] = float(sampled.concentration.mean())
+    matched = table
+    if reference and not is_whole:
+        index = np.flatnonzero(sampled.counted.k == reference.k_of_draws)
+        matched = sampled.counted.take(index if len(index) else np.arange(1))  # scan needs a draw
+        scanned = scan(job.data, matched, groups)
     if reference and not is_point:
-        values |= reference.switching(table, scanned)
+        values |= reference.switching(matched, scanned)
     if reference and truth is not None:
-        values |= reference.estimates(table, scanned, intervals=not is_point)
+        values |= reference.estimates(matched, scanned, intervals=not is_point)
     if truth is not None:
         values |= density_errors(table, job, truth)
     return values

@@ -28,7 +28,7 @@ def likeliest_partition(sampled: Sampled) -> Ints:
     index = np.flatnonzero((filled == count).any(axis=0))
     wanted = np.clip(_SHARE * filled.shape[1], _FEWEST_DRAWS, _MOST_DRAWS)
     index = index[:: math.ceil(len(index) / wanted)]
-    table = sampled.table.take(index)
+    table = sampled.counted.take(index)
     best = in_order_of_means(table.take(np.array([sampled.deviance.ravel()[index].argmin()])))
     shares = classification(data, best) * data.fields[COUNT].ravel()
     fullest = np.sort(np.argsort(-shares.sum(axis=1), kind="stable")[:count])

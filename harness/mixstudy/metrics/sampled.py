@@ -9,6 +9,7 @@ from mixstudy.methods.convergence import chain_batches
 from mixstudy.methods.job import Job, as_table
 from mixstudy.methods.posterior import Draws, Posterior
 from mixstudy.metrics.filled import filled_counts
+from mixstudy.metrics.filled_parts import freshly_filled, only, with_flat_weights
 from mixstudy.metrics.labels import in_order_of_means
 from mixstudy.model.densities import log_likelihoods, log_priors
 from mixstudy.model.table import MixtureTable
@@ -17,19 +18,34 @@ from mixstudy.numerics.arrays import Floats, Ints
 Values = dict[str, float | Floats]
 
 
-def _with_k(table: MixtureTable, k: int) -> Ints:
-    if not len(index := np.flatnonzero(table.k == k)):
-        raise InputError(f"no draw has k = {k}")
-    return index
+def has_k(job: Job, posterior: Posterior, known_k: int | None) -> bool:
+    """A method that is given k, or gives p(k) itself, has one under any prior."""
+    return job.prior.has_k or bool(known_k) or "p_k" in posterior.values
 
 
 class Sampled:
-    def __init__(self, job: Job, posterior: Posterior) -> None:
+    def __init__(self, job: Job, posterior: Posterior, known_k: int | None = None) -> None:
         if posterior.draws is None:
             raise InputError("this method gives no draws")
         self.job, self.posterior = job, posterior
         self.draws: Draws = posterior.draws
         self.table = as_table(self.draws)
+        self.has_k = has_k(job, posterior, known_k)
+        self.concentration: Floats | None = getattr(posterior, "concentration", None)
+
+    @cached_property
+    def counted(self) -> MixtureTable:
+        """What is conditioned on: the whole draws or, where there is no k, their filled parts."""
+        if self.has_k or self.posterior.is_point:
+            return self.table
+        if self.posterior.filled is None:
+            whole = self.unlabelled
+            return only(whole, freshly_filled(self.job, whole))
+        pieces = np.arange(len(self.table.weight))[:, None]
+        return only(self.table, pieces < self.posterior.filled.ravel())
+
+    def condition(self, k: int) -> str:
+        return f"k = {k}" if self.has_k else f"{k} filled component{'s' * (k != 1)}"
 
     @cached_property
     def unlabelled(self) -> MixtureTable:
@@ -49,6 +65,8 @@ class Sampled:
             return self.draws.k
         if self.posterior.filled is not None:
             return self.posterior.filled.reshape(1, -1)
+        if not self.has_k:
+            return self.counted.k[None]
         return filled_counts(self.job, self.unlabelled)
 
     @cached_property
@@ -58,20 +76,33 @@ class Sampled:
 
     @cached_property
     def modal_k(self) -> int:
-        return int(np.bincount(self.table.k).argmax())
+        return int(np.bincount(self.counted.k).argmax())
+
+    def _with_k(self, table: MixtureTable, k: int) -> Ints:
+        if not len(index := np.flatnonzero(table.k == k)):
+            raise InputError(f"no draw has {self.condition(k)}")
+        return index
 
     def given(self, k: int | None) -> MixtureTable:
-        """The draws with this k, or all of them."""
-        return self.table if k is None else self.table.take(_with_k(self.table, k))
+        """The whole draws with this k, or all of them."""
+        return self.table if k is None else self.table.take(self._with_k(self.counted, k))
+
+    def components_given(self, k: int) -> MixtureTable:
+        return self.counted.take(self._with_k(self.counted, k))
 
     def best(self, k: int, by_likelihood: bool = False) -> MixtureTable:
         """The sampled point with this k of highest posterior density, or likelihood."""
-        table, score = self.table, self.deviance.ravel() / -2
-        if self.posterior.candidates is not None:
-            table = as_table(self.posterior.candidates)
-            score = log_likelihoods(self.job.data, table)
-        if len(index := _with_k(table, k)) < len(table.k):
-            table, score = table.take(index), score[index]
+        job, candidates = self.job, self.posterior.candidates
+        table = self.counted if candidates is None else as_table(candidates)
+        is_as_drawn, index = table is self.table, self._with_k(table, k)
+        if len(index) < len(table.k):
+            table = table.take(index)
+        if is_as_drawn:
+            score = self.deviance.ravel()[index] / -2
+        else:
+            score = log_likelihoods(job.data, table)
         if not by_likelihood:
-            score = score + log_priors(self.job.data, table, self.job.standard_prior(k))
+            # The density of a process's weights has no bound, and would pick the least of them.
+            prior = job.standard_prior(k) if job.prior.has_k else with_flat_weights(job, k)
+            score = score + log_priors(job.data, table, prior)
         return in_order_of_means(table.take(np.array([score.argmax()])))

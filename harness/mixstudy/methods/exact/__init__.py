@@ -1,8 +1,8 @@
-"""p(k | y) for a small sample, summed over every partition. It shares no kernel with the others.
+"""The posterior for a small sample, summed over every partition. It shares no kernel with others.
 
 Means are integrated in closed form. What the blocks of a partition share, the precision rate or
 a common precision, is integrated by the trapezoid rule in its logarithm, as is each block's own
-precision. Given the shared quantity, a recursion over subsets sums the partitions.
+precision. Given the shared quantity, a recursion over subsets sums the partitions of each shape.
 """
 
 import math
@@ -11,12 +11,13 @@ import numpy as np
 from scipy.special import gammaln, logsumexp
 
 from mixstudy.errors import InputError
+from mixstudy.methods.exact.shapes import Shapes, sum_partitions
+from mixstudy.methods.exact.weights import concentration_nodes, log_partition_probabilities
 from mixstudy.methods.job import Job
 from mixstudy.methods.posterior import Posterior
 from mixstudy.methods.settings import ExactSettings
-from mixstudy.model.standard_prior import StandardPrior
+from mixstudy.model.standard_prior import StandardPrior, standardize_prior
 from mixstudy.numerics.arrays import Floats
-from mixstudy.numerics.jit import kernel
 
 _TAIL = 16.0  # a grid stops where its integrand has fallen by about e to this power
 _MOST_NODES = 4000
@@ -76,37 +77,13 @@ def _block_likelihoods(prior: StandardPrior, y: Floats, log_precisions: Floats) 
     spread = 1 / prior.mean_precision + 1 / (size * precision)  # variance of the average
     log_density = (size - 1) * (log_precisions - math.log(2 * math.pi)) - precision * squares
     log_density -= np.log(2 * math.pi * size * spread) + (average - prior.mean_center) ** 2 / spread
-    from_weights = gammaln(prior.concentration + size) - gammaln(prior.concentration)
-    return np.vstack([np.zeros_like(precision), np.exp(log_density / 2 + from_weights)])
+    return np.vstack([np.zeros_like(precision), np.exp(log_density / 2)])
 
 
-@kernel
-def _sum_partitions(blocks: Floats, most: int) -> Floats:
-    """(number of blocks, node): the sum over partitions of the product of their blocks' values."""
-    subsets, nodes = blocks.shape
-    totals, previous = np.zeros((most + 1, nodes)), np.zeros((subsets, nodes))
-    previous[0] = 1.0
-    for count in range(1, most + 1):
-        current = np.zeros((subsets, nodes))
-        # The first value is placed first, so no smaller subset holds it: odd ones are skipped.
-        for half in range(1, subsets // 2 + 1):
-            subset = min(2 * half, subsets - 1)
-            lowest = subset & -subset
-            others = left = subset ^ lowest
-            while True:
-                for node in range(nodes):
-                    current[subset, node] += blocks[subset ^ left, node] * previous[left, node]
-                if left == 0:
-                    break
-                left = (left - 1) & others
-        previous = current
-        for node in range(nodes):
-            totals[count, node] = current[subsets - 1, node]
-    return totals
-
-
-def sample(job: Job, settings: ExactSettings) -> Posterior:
-    prior, k_max = job.standard_prior(None), job.prior.k_max
+def _sums_by_shape(job: Job, shapes: Shapes) -> tuple[Floats, Floats]:
+    """(shape, node): the likelihood times the shared quantity's mass; and each node's sharpness."""
+    static = job.prior.model_copy(update={"weight_prior": "static", "weight_concentration": 1.0})
+    prior = standardize_prior(static, job.units, None)
     y = (job.observations.values - job.units.center) / job.units.scale
     log_rates, masses = _rate_nodes(prior, y)
     log_precisions, given_rate = _precision_nodes(prior, log_rates, len(y))
@@ -115,36 +92,45 @@ def sample(job: Job, settings: ExactSettings) -> Posterior:
         masses = given_rate @ masses
     else:
         blocks = blocks @ given_rate
-    most = min(len(y), prior.k_max)
     parts = np.array_split(blocks, math.ceil(len(masses) / _NODES_AT_ONCE), axis=1)
-    sums = np.hstack([_sum_partitions(np.ascontiguousarray(part), most) for part in parts]) * masses
+    sums = np.hstack([sum_partitions(np.ascontiguousarray(part), shapes) for part in parts])
+    return sums * masses, log_precisions if prior.common_variance else -log_rates
 
+
+def sample(job: Job, settings: ExactSettings) -> Posterior:
+    prior, y = job.prior, job.observations.values
+    shapes = Shapes.of(len(y), min(len(y), prior.k_max))
+    sums, sharpness = _sums_by_shape(job, shapes)
+    concentrations, log_masses = concentration_nodes(prior, len(y))
+    log_k = np.array(prior.log_k_probabilities() if prior.has_k else [0.0])
+    log_joint = log_partition_probabilities(prior, shapes.sizes, concentrations)
     with np.errstate(divide="ignore"):
-        log_sums = np.log(sums.sum(axis=1, keepdims=True))
-    log_joint = log_sums + job.prior.log_partition_factors(len(y))[: most + 1, 1:]
+        log_joint += np.log(sums.sum(axis=1))[:, None, None] + log_k[:, None] + log_masses
     if not np.isfinite(log_joint.max()):
         raise InputError("the sample is too unlikely under this prior for exact; use rjmcmc")
-    joint = np.exp(log_joint - logsumexp(log_joint))
-    if prior.random_rate and len(set(y)) < len(y):
-        _refuse_if_improper(
-            sums, joint.sum(axis=1), log_precisions if prior.common_variance else -log_rates
-        )
-    with np.errstate(invalid="ignore", divide="ignore"):  # NaN where the prior rules k out
-        log_marginal = logsumexp(log_joint, axis=0) - np.array(job.prior.log_k_probabilities())
+    joint = np.exp(log_joint - logsumexp(log_joint))  # (shape, k, concentration)
+    p_shape, blocks = joint.sum(axis=(1, 2)), np.count_nonzero(shapes.sizes, axis=1)
+    if not isinstance(prior.precision_rate, float) and len(set(y)) < len(y):
+        _refuse_if_improper(sums, p_shape, sharpness)
     values: dict[str, float | Floats] = {
-        "p_k": joint.sum(axis=0),
-        "p_k_se": np.zeros(k_max),
-        "p_filled": np.pad(joint.sum(axis=1)[1:], (0, k_max - most)),
-        "log_marginal_likelihood": log_marginal - len(y) * math.log(job.units.scale),
+        "p_filled": p_shape @ np.eye(prior.k_max)[blocks - 1],
+        "p_filled_se": np.zeros(prior.k_max),
     }
+    if prior.has_random_concentration:
+        values["mean_concentration"] = float(joint.sum(axis=(0, 1)) @ concentrations)
+    if prior.has_k:
+        with np.errstate(invalid="ignore", divide="ignore"):  # NaN where the prior rules k out
+            log_marginal = logsumexp(log_joint, axis=(0, 2)) - log_k
+        values["log_marginal_likelihood"] = log_marginal - len(y) * math.log(job.units.scale)
+        values |= {"p_k": joint.sum(axis=(0, 2)), "p_k_se": np.zeros(prior.k_max)}
     return Posterior(values=values)
 
 
-def _refuse_if_improper(sums: Floats, p_filled: Floats, sharpness: Floats) -> None:
+def _refuse_if_improper(sums: Floats, p_shape: Floats, sharpness: Floats) -> None:
     """With ties, mass can pile up without end where components are far narrower than any gap."""
     beyond = sharpness > sharpness.max() - _TAIL / 2
     shares = sums[:, beyond].sum(axis=1) / np.maximum(sums.sum(axis=1), np.finfo(float).tiny)
-    if (shares * p_filled).sum() > _MOST_EDGE_MASS:
+    if (shares * p_shape).sum() > _MOST_EDGE_MASS:
         raise InputError(
             "the repeated values make this posterior improper; give precision_rate a number, or "
             "use rjmcmc with a resolution"
