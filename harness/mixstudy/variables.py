@@ -75,6 +75,10 @@ VARIABLES: dict[str, Variable] = {
         "-2 sum_i log mean(f(y_i | theta)) + 2 sum_i var(log f(y_i | theta))", version=2
     ),
     "waic_se": Variable("Monte Carlo standard error of waic"),
+    "bic": Variable(
+        "-2 log L + (free parameters) log n at em's optimum; NaN for a k that has none", "k"
+    ),
+    "icl": Variable("bic - 2 sum_i log(observation i's largest probability of a component)", "k"),
     "point_estimate": Variable(
         "1 if the method gave one mixture, which has no DIC, WAIC, intervals or label measures; "
         "0 if it gave draws"
@@ -140,6 +144,8 @@ VARIABLES: dict[str, Variable] = {
         f"accept_{move}": Variable(f"Share of proposed {move} moves that were accepted")
         for move in ("split", "merge", "birth", "death")
     },
-    "total_sweeps": Variable("Sweeps made by all chains together, burn-in included"),
+    "total_sweeps": Variable(
+        "Sweeps made by all chains together, burn-in included; or em's iterations"
+    ),
     "seconds": Variable("CPU time of the fit: the one variable that may differ between two runs"),
 }

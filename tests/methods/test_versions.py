@@ -33,6 +33,7 @@ VARIANTS = {
         {"points": 3000, "discretization": "uniform", "k": 2},
     ],
     "exact": [{}],
+    "em": [{}, {"k": 2, "starts": 5}],
 }
 PRIORS = {
     "random rate": {"k_max": 4},

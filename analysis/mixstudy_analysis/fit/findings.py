@@ -40,6 +40,7 @@ class Findings:
     problems: Sequence[str]
     remarks: list[str]  # on k
     plug_in: bool  # whether values are classified at the posterior means
+    criterion: str | None = None  # that chooses k, if the method is maximum likelihood
     # The rest is empty for a method that gives no draws.
     components: dict[int, xr.Dataset] = field(default_factory=dict)  # of each likely k
     points: dict[tuple[int, str], xr.Dataset] = field(default_factory=dict)  # "mode" and "mle"
@@ -48,6 +49,10 @@ class Findings:
     groups_asked: int | None = None
     group_remarks: list[str] = field(default_factory=list)
     compared: dict[int, xr.Dataset] = field(default_factory=dict)  # known-k fits' summaries
+
+    @property
+    def is_point(self) -> bool:
+        return self.criterion is not None
 
     @property
     def scale_name(self) -> str:
@@ -67,6 +72,12 @@ class Findings:
         found = {name: self.summary[name].to_numpy() for name in names}
         prior = np.nan if self.known_k else self.prior_k
         return pd.DataFrame({"k": self.summary["k"].to_numpy(), "prior": prior, **found})
+
+    @cached_property
+    def criteria_table(self) -> pd.DataFrame:
+        """BIC and ICL of each k up to the last that has an optimum; NaN where one has none."""
+        table = self.summary[["bic", "icl"]].to_dataframe()
+        return table.loc[self.known_k : table["bic"].last_valid_index()].reset_index()
 
     @property
     def visible_k(self) -> pd.DataFrame:
@@ -93,7 +104,8 @@ class Findings:
                 place = {"k": k, "parameter": name, "component": np.arange(1, k + 1)}
                 moments = {"mean": values.mean(axis=0), "sd": values.std(axis=0)}
                 quantiles = {"median": median, "lower": lower, "upper": upper}
-                rows.append(pd.DataFrame(place | moments | quantiles))
+                spreads = dict.fromkeys(("sd", "lower", "upper") if self.is_point else (), np.nan)
+                rows.append(pd.DataFrame(place | moments | quantiles | spreads))
         return pd.concat(rows, ignore_index=True) if rows else pd.DataFrame()
 
     @cached_property

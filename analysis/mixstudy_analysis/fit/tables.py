@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import pandas as pd
 
@@ -10,6 +11,7 @@ from mixstudy_analysis.tables.contents import Table
 from mixstudy_analysis.tables.digits import to_spread, with_error
 
 _STATISTICS = {"mean": "Mean", "sd": "SD", "median": "Median", "lower": "2.5%", "upper": "97.5%"}
+_ENDS = ("2.5%", "97.5%")
 _K_COLUMNS = {
     "k": "k",
     "prior": "Prior",
@@ -30,6 +32,12 @@ def _with_interval(estimate: float, lower: float, upper: float, positive: bool) 
     return [""] * 3 if math.isnan(estimate) else to_spread((estimate, lower, upper), spread)
 
 
+def _without_intervals(table: Table) -> Table:
+    kept = [at for at, name in enumerate(table.header) if name not in _ENDS]
+    header, *rows = ([row[at] for at in kept] for row in (table.header, *table.rows))
+    return replace(table, header=header, rows=rows)
+
+
 def group_table(findings: Findings) -> Table:
     rows = [
         [
@@ -42,7 +50,30 @@ def group_table(findings: Findings) -> Table:
     ]
     header = ["Group", "Values", "Share", "2.5%", "97.5%", "Up to cut-off", "2.5%", "97.5%"]
     title = f"Groups of {findings.name}, parted at the troughs of its density"
-    return Table("groups", title, header, rows, 1)
+    table = Table("groups", title, header, rows, 1)
+    return _without_intervals(table) if findings.is_point else table
+
+
+def criteria_table(findings: Findings) -> Table:
+    rows = [
+        [str(k), *(_fixed(value, 1) or "collapsed" for value in values)]
+        for k, *values in findings.criteria_table.itertuples(index=False)
+    ]
+    title = f"Criteria of {findings.scale_name} by number of components (lower is better)"
+    return Table("bic_by_k", title, ["k", "BIC", "ICL"], rows, 1)
+
+
+def estimate_table(findings: Findings) -> Table:
+    """Of a point estimate. Means get the digits that their components' widths call for."""
+    k, found = findings.modal_k, dict(iter(findings.estimates.groupby("parameter")["mean"]))
+    columns = [
+        [_fixed(weight, 3) for weight in found["weight"]],
+        to_spread(found["mean"].tolist(), found["sd"].min() / 10),
+        [f"{variance:.4g}" for variance in found["variance"]],
+    ]
+    rows = [[str(j), *cells] for j, cells in enumerate(zip(*columns, strict=True), 1)]
+    title = f"Components of {findings.scale_name} at k = {k}, by maximum likelihood"
+    return Table(f"components_k{k}", title, ["Component", "Weight", "Mean", "Variance"], rows, 1)
 
 
 def k_table(findings: Findings) -> Table:
@@ -93,7 +124,8 @@ def geometric_table(means: pd.DataFrame) -> Table:
     labels = [name if name == "k" else name.capitalize() for name in means.columns[:-3]]
     header = [*labels, "Geometric mean", "2.5%", "97.5%"]
     title = "Geometric means, in the original units"
-    return Table("geometric_means", title, header, rows, len(labels))
+    table = Table("geometric_means", title, header, rows, len(labels))
+    return _without_intervals(table) if means["lower"].isna().all() else table
 
 
 def comparison_table(findings: Findings) -> Table:
@@ -125,13 +157,18 @@ def class_table(findings: Findings) -> Table:
 
 def all_tables(findings: Findings) -> Iterator[tuple[Table, pd.DataFrame]]:
     """Each with its numbers in full."""
-    yield k_table(findings), findings.k_table
+    if not findings.is_point:
+        yield k_table(findings), findings.k_table
     if not findings.components:
         return
     yield group_table(findings), findings.group_table
-    for k in findings.components:
-        yield component_table(findings, k), findings.estimates[findings.estimates["k"] == k]
-    yield best_point_table(findings, list(findings.components)), findings.best_points
+    if findings.is_point:
+        yield criteria_table(findings), findings.criteria_table
+        yield estimate_table(findings), findings.estimates
+    else:
+        for k in findings.components:
+            yield component_table(findings, k), findings.estimates[findings.estimates["k"] == k]
+        yield best_point_table(findings, list(findings.components)), findings.best_points
     if findings.log:
         yield geometric_table(findings.geometric_means), findings.geometric_means
     yield class_table(findings), findings.class_counts

@@ -43,6 +43,8 @@ def _verdict(findings: Findings) -> str:
         return _paragraphs(f"UNRELIABLE. {' '.join(findings.problems)}")
     if not findings.components:
         return "The posterior of k is exact."
+    if findings.is_point:
+        return "EM converged. Its result is a point estimate, which has no intervals."
     known = [
         words.format(value)
         for name, words in _DIAGNOSTICS.items()
@@ -83,9 +85,21 @@ def _components(findings: Findings) -> Iterator[str]:
     if others := [str(k) for k in findings.components if k not in shown]:
         yield f"--json and --out also give k = {', '.join(others)}."
     yield _titled(tables.best_point_table(findings, shown))
+    yield from _levels_and_classes(findings, *_unseen_components(findings))
+
+
+def _levels_and_classes(findings: Findings, *remarks: str) -> Iterator[str]:
     if not (means := findings.geometric_means).empty:
-        yield _titled(tables.geometric_table(means[means["k"].isin(shown)]))
-    yield _titled(tables.class_table(findings), *_unseen_components(findings))
+        yield _titled(tables.geometric_table(means[means["k"].isin(findings.shown_k)]))
+    yield _titled(tables.class_table(findings), *remarks)
+
+
+def _point_estimate(findings: Findings) -> Iterator[str]:
+    choice = f"{str(findings.criterion).upper()} chooses k = {findings.modal_k}."
+    said = [] if findings.known_k else [choice]
+    yield _titled(tables.criteria_table(findings), *said, *findings.remarks)
+    yield _titled(tables.estimate_table(findings))
+    yield from _levels_and_classes(findings)
 
 
 def _criteria(findings: Findings) -> Iterator[str]:
@@ -108,6 +122,9 @@ def _sections(findings: Findings) -> Iterator[str]:
     yield _verdict(findings)
     if findings.components:
         yield _groups(findings)
+    if findings.is_point:
+        yield from _point_estimate(findings) if findings.components else ()
+        return
     yield _titled(tables.k_table(findings), *_about_k(findings))
     if findings.components:
         yield from _components(findings)

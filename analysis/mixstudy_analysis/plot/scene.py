@@ -16,7 +16,7 @@ from mixstudy_analysis.names import Names
 from mixstudy_analysis.theme import INK, PALETTE, Look, Style
 
 MOST_PANELS = 60
-_SAMPLER_ORDER = ("gibbs", "rjmcmc", "telescoping", "fu-wang")
+_SAMPLER_ORDER = ("gibbs", "rjmcmc", "telescoping", "fu-wang", "em")
 
 
 class Options(TypedDict, total=False):

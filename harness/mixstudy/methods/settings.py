@@ -12,6 +12,7 @@ from mixstudy.schema import Count, Table, Whole, fold_keyword, unknown_name
 KnownK = Annotated[Count, Field(le=MAX_K)]
 Tries = Annotated[Whole, Field(ge=0, le=100)]
 DEFAULT_CHAINS = 4
+SPARE_VALUES = 4  # a component of em must hold the weight of d observations and this many more
 
 
 def _check_kept(mixtures: int, k: int, d: int, remedy: str) -> None:
@@ -46,6 +47,7 @@ class Settings(Table):
     version: ClassVar[int]  # raised whenever the sampler's numbers change
     needs_k: ClassVar[bool] = False  # if so, a study that gives it none tells it the true k
     fits_vectors: ClassVar[bool] = False
+    is_bayesian: ClassVar[bool] = True  # if not, it gives one mixture and ignores the prior's laws
 
     @property
     def known_k(self) -> int | None:
@@ -224,12 +226,42 @@ class ExactSettings(Settings):
         raise ValueError("exact is for scalars; for vectors use rjmcmc")
 
     def check(self, n: int, prior: Prior, coarsened: bool) -> None:
-        _require_static(prior, "exact", "use another prior")
         if n > MAX_EXACT_N:
             raise ValueError(f"exact takes at most {MAX_EXACT_N} values, not {n}; use rjmcmc")
         if coarsened:
             raise ValueError(
                 "exact cannot fit rounded or censored values; use rjmcmc, or resolution = 0"
+            )
+
+
+class EmSettings(Settings):
+    module = "mixstudy.methods.em"
+    version = 1
+    is_bayesian = False
+
+    sampler: Literal["em"] = "em"
+    k: KnownK | None = None  # None is unknown k, in a study too
+    max_components: KnownK = 9
+    criterion: Annotated[Literal["bic", "icl"], BeforeValidator(fold_keyword)] = "bic"
+    starts: Annotated[Count, Field(le=1000)] = 24  # for each k
+    iterations: Annotated[Count, Field(le=10**9)] = 20_000  # the most from one start
+
+    @property
+    def is_audited(self) -> bool:
+        return False
+
+    def largest_k(self, prior: Prior) -> int:
+        return self.k or min(self.max_components, prior.k_max)
+
+    def check_memory(self, d: int, prior: Prior) -> None:
+        _check_kept(self.starts, self.largest_k(prior), d, "lower starts")
+
+    def check_sample(self, n: int, d: int, prior: Prior, coarsened: bool) -> None:
+        super().check_sample(n, d, prior, coarsened)
+        if n < (fewest := (self.k or 1) * (d + SPARE_VALUES)):
+            raise ValueError(
+                f"em needs {d + SPARE_VALUES} observations for each component, so {fewest} at "
+                f"k = {self.k or 1}, not {n}; use {'gibbs' if self.k else 'rjmcmc'}"
             )
 
 
@@ -257,6 +289,7 @@ SAMPLERS: dict[str, type[Settings]] = {
     "telescoping": TelescopingSettings,
     "fu-wang": FuWangSettings,
     "exact": ExactSettings,
+    "em": EmSettings,
 }
 
 

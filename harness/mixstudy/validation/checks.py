@@ -35,11 +35,12 @@ _VARIANTS: dict[str, dict[str, Method]] = {
     "telescoping": {"as published": {"leaps": False}},
     "fu-wang": {"uniform": {"discretization": "uniform"}},
 }
-# Every sampler of the registry, and its variants.
+# Every sampler of the registry that has a posterior, and its variants.
 METHODS: dict[str, Method] = {
     f"{name}, {variant}".strip(", "): {"sampler": name, **settings}
     | ({"k": KNOWN_K} if sampler.needs_k else {})
     for name, sampler in SAMPLERS.items()
+    if sampler.is_bayesian
     for variant, settings in {"": Method(), **_VARIANTS.get(name, {})}.items()
 }
 

@@ -8,16 +8,20 @@ from mixstudy.validation.agreement import exact_agreement, invariance, prior_rec
 from mixstudy.validation.calibration import calibration
 from mixstudy.validation.checks import METHODS, Verdict
 from mixstudy.validation.moves import MOVES, keeps_the_prior
+from mixstudy.validation.optimum import reaches_the_optimum
 
 CHECKS = (prior_recovery, exact_agreement, invariance, calibration)
+CHECKS_OF = (
+    dict.fromkeys(METHODS, CHECKS)
+    | dict.fromkeys(MOVES, (keeps_the_prior,))
+    | {"em": (reaches_the_optimum,)}
+)
 QUICK_EFFORT, FULL_EFFORT = 1, 8
 
 
-def validate(
-    seed: int, effort: int, names: Iterable[str] = (*METHODS, *MOVES)
-) -> Iterator[Verdict]:
+def validate(seed: int, effort: int, names: Iterable[str] = tuple(CHECKS_OF)) -> Iterator[Verdict]:
     """Each check of each method or move has its own random stream."""
     for name in names:
-        for number, check in enumerate(CHECKS if name in METHODS else [keeps_the_prior]):
-            rng = np.random.default_rng([seed, [*METHODS, *MOVES].index(name), number])
+        for number, check in enumerate(CHECKS_OF[name]):
+            rng = np.random.default_rng([seed, [*CHECKS_OF].index(name), number])
             yield from check(name, rng, effort)

@@ -20,13 +20,17 @@ def all_figures(
     Both are empty if the method gives no draws.
     """
     yield "histogram", sample.histogram(findings)
-    yield "k_posterior", sampling.k_posterior(findings)
+    if not findings.is_point:
+        yield "k_posterior", sampling.k_posterior(findings)
     if not findings.components:
         return
     yield "predictive", sample.predictive(findings, curves.filter(regex="^(?!p_)"))
-    for k in findings.shown_k:
-        yield f"marginals_k{k}", components.marginals(findings, k)
-    yield "traces", sampling.traces(findings, chains)
+    if not findings.is_point:
+        for k in findings.shown_k:
+            yield f"marginals_k{k}", components.marginals(findings, k)
+        yield "traces", sampling.traces(findings, chains)
+    elif not findings.known_k:
+        yield "bic_by_k", sampling.bic_by_k(findings)
     yield "classification", components.classification(findings, curves)
     if findings.compared:
         yield "dic_by_k", sampling.dic_by_k(findings)

@@ -111,13 +111,14 @@ def _mark_groups(axes: Axes, findings: Findings) -> None:
     if len(groups) < 2:
         return
     for at, row in enumerate(groups.iloc[:-1].to_dict("records")):
-        axes.axvspan(row["cut_lower"], row["cut_upper"], color=PALETTE[4], alpha=0.14, lw=0)
+        if not findings.is_point:
+            axes.axvspan(row["cut_lower"], row["cut_upper"], color=PALETTE[4], alpha=0.14, lw=0)
         axes.axvline(
             row["cut"],
             color=INK,
             lw=0.8,
             ls=DASHES[3],
-            label=None if at else "Cut-off, 95% interval",
+            label=None if at else "Cut-off" if findings.is_point else "Cut-off, 95% interval",
         )
     places = np.array([axes.get_xlim()[0], *groups["cut"].iloc[:-1], axes.get_xlim()[1]])
     middles = np.sqrt(places[1:] * places[:-1]) if findings.log else (places[1:] + places[:-1]) / 2
@@ -138,8 +139,9 @@ def predictive(findings: Findings, curves: pd.DataFrame) -> Chart:
     axes, (left, right, counts) = chart.subplots(), _bins(sample).to_numpy(float).T
     heights = counts / (right - left) / len(findings.sample)
     _draw_bars(axes, findings.original(left), findings.original(right), heights)
-    band = curves["lower"], curves["upper"]
-    axes.fill_between(value, *band, color=PALETTE[0], alpha=0.25, lw=0, label="95% band")
+    if not findings.is_point:
+        band = curves["lower"], curves["upper"]
+        axes.fill_between(value, *band, color=PALETTE[0], alpha=0.25, lw=0, label="95% band")
     for at, words in enumerate(curves.columns[1:-2]):
         axes.plot(value, curves[words], color=PALETTE[at], linestyle=DASHES[at], label=words)
     far, peak = len(findings.sample) - len(sample), curves.iloc[:, 1].max()

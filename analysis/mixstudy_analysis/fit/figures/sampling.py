@@ -88,3 +88,16 @@ def dic_by_k(findings: Findings) -> Chart:
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     axes.set(xlabel="Number of components", ylabel="DIC")
     return with_legend(chart, axes)
+
+
+def bic_by_k(findings: Findings) -> Chart:
+    table = findings.criteria_table
+    chart = Chart((COLUMN_WIDTH, 2.4), table)
+    axes = chart.subplots()
+    for place, name in enumerate(("bic", "icl")):
+        look = method_look(place)
+        axes.plot(table["k"], table[name], marker=look.marker, color=look.color, label=name.upper())
+    axes.axvline(findings.modal_k, color=INK, lw=0.8, linestyle=DASHES[2], label="Chosen")
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    axes.set(xlabel="Number of components", ylabel="Criterion")
+    return with_legend(chart, axes)

@@ -34,7 +34,7 @@ def fit(
         ),
     ] = None,
     sampler: Annotated[
-        str | None, _option("S", "rjmcmc (default), gibbs, telescoping, fu-wang or exact.")
+        str | None, _option("S", "rjmcmc (default), gibbs, telescoping, fu-wang, exact or em.")
     ] = None,
     k: Annotated[
         str | None, _option("K", "A known k; or several, as 1-7, to compare by DIC.", "--k")
@@ -86,6 +86,10 @@ def fit(
     points: Annotated[int | None, _option("N", "fu-wang: points for each k.")] = None,
     contours: Annotated[int | None, _option("N", "fu-wang: contours.")] = None,
     draws: Annotated[int | None, _option("N", "fu-wang: draws to resample.")] = None,
+    criterion: Annotated[str | None, _option("C", "em: bic (default) or icl, to choose k.")] = None,
+    max_components: Annotated[int | None, _option("K", "em: the largest k; 9 by default.")] = None,
+    starts: Annotated[int | None, _option("N", "em: starts for each k.")] = None,
+    iterations: Annotated[int | None, _option("N", "em: the most from one start.")] = None,
 ) -> None:
     """Fit a normal mixture to a column of your own data."""
     from mixstudy.cli.fit import options
@@ -94,7 +98,9 @@ def fit(
 
     settings = {"chains": chains, "burn": burn, "sweeps": sweeps, "thin": thin, "draws": draws}
     settings |= {"points": points, "contours": contours}
-    methods = options.parse_methods(sampler, k, {**settings, "discretization": discretization})
+    settings |= {"max_components": max_components, "starts": starts, "iterations": iterations}
+    words = {"discretization": discretization, "criterion": criterion}
+    methods = options.parse_methods(sampler, k, {**settings, **words})
     stated_prior = options.parse_prior(prior, k_max)
     reading = Reading(
         columns=column or (),

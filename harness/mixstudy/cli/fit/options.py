@@ -48,6 +48,12 @@ def parse_methods(
         raise InputError("gibbs needs --k, the number of components")
     if sampler == "exact" and chosen:
         raise InputError("exact gives no DIC to compare; drop --k, or choose another sampler")
+    if sampler == "em" and chosen:
+        if chosen[-1] > len(chosen) or settings.get("max_components"):
+            raise InputError(
+                f"em compares every k from 1; give --k 1-{chosen[-1]} or --max-components, alone"
+            )
+        return _settings({"sampler": sampler, **settings, "max_components": chosen[-1]}), []
     main = _settings({"sampler": "rjmcmc" if sampler in (None, "gibbs") else sampler, **settings})
     known = "fu-wang" if sampler == "fu-wang" else "gibbs"
     return main, [_settings({"sampler": known, "k": each, **settings}) for each in chosen]

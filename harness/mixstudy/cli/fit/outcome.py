@@ -9,14 +9,14 @@ from mixstudy.cli.fit.request import Request
 from mixstudy.errors import InputError
 from mixstudy.fitting.groups import CLEAR, find_groups
 from mixstudy.fitting.result import Fit
-from mixstudy.methods.settings import RjmcmcSettings
+from mixstudy.methods.settings import EmSettings, RjmcmcSettings
 from mixstudy.model.observations import Observations
 from mixstudy.numerics.arrays import Floats
 from mixstudy.readers.samples import Sample
 from mixstudy_analysis.fit.findings import SIDES, Findings
 
 _LIKELY = 0.05  # the least posterior probability of a k whose components are reported
-_FAR_WORSE = 10  # in WAIC
+_FAR_WORSE = 10  # in WAIC or BIC
 _GLANCE = RjmcmcSettings(chains=2, burn=1000, sweeps=2000)
 
 
@@ -29,8 +29,9 @@ class Outcome:
     best_known: Fit | None = None  # of those compared, the one with the lowest DIC
 
     def curves(self, x: Floats) -> pd.DataFrame:
-        curves = {"x": x, "Predictive density": self.fit.predictive(x)}
-        if not self.request.method.known_k:
+        name = "Fitted density" if self.findings.is_point else "Predictive density"
+        curves = {"x": x, name: self.fit.predictive(x)}
+        if not (self.request.method.known_k or self.findings.is_point):
             curves[f"Given k = {self.fit.modal_k}"] = self.fit.predictive(x, self.fit.modal_k)
         if best := self.best_known:
             curves[f"Known k = {best.modal_k} (lowest DIC)"] = best.predictive(x)
@@ -58,12 +59,19 @@ def _table(sample: Sample, observations: Observations, floor: float | None) -> p
     )
 
 
+def _largest_k(request: Request) -> int:
+    method = request.method
+    return (
+        method.largest_k(request.prior) if isinstance(method, EmSettings) else request.prior.k_max
+    )
+
+
 def _notes(request: Request, fit: Fit) -> list[str]:
     notes, known = list(fit.observations.notes), request.method.known_k
     if request.resolution is not None:
         taken = f"rounded to {request.resolution:g}" if request.resolution else "exact"
         notes.append(f"Values are taken as {taken}, as asked.")
-    k = f"k = {known}" if known else f"k from 1 to {fit.prior.k_max}"
+    k = f"k = {known}" if known else f"k from 1 to {_largest_k(request)}"
     sampler = dict(request.method)["sampler"]
     return [*notes, f"Sampler {sampler}, {k}, {fit.prior.variance} variance, seed {request.seed}."]
 
@@ -85,7 +93,8 @@ def _add_components(findings: Findings, fit: Fit) -> None:
     likely = {fit.modal_k, *findings.k_table["k"][findings.k_table["p_k"] >= _LIKELY]}
     for k in sorted(map(int, likely.intersection(np.unique(fit.sampled.draws.k).tolist()))):
         findings.components[k] = fit.components(k)
-        findings.points |= {(k, "mode"): fit.mode(k), (k, "mle"): fit.mle(k)}
+        if not findings.is_point:
+            findings.points |= {(k, "mode"): fit.mode(k), (k, "mle"): fit.mle(k)}
     findings.probabilities = fit.classify(plug_in=findings.plug_in).to_numpy()
 
 
@@ -93,14 +102,18 @@ def _against_larger_k(name: str, request: Request, fit: Fit) -> list[str]:
     """A short run with k unknown shows whether the given k is far too small."""
     if fit.modal_k >= request.prior.k_max:
         return []
-    free = request.fit(name, fit.observations, _GLANCE)
-    gain = float(fit.values["waic"] - free.values["waic"])
+    is_bayesian = request.method.is_bayesian
+    criterion, glance = ("waic", _GLANCE) if is_bayesian else ("bic", EmSettings())
+    free = request.fit(name, fit.observations, glance)
+    if criterion not in fit.values.keys() & free.values.keys():
+        return []
+    gain = np.nanmin(fit.values[criterion]) - np.nanmin(free.values[criterion])
     if free.modal_k <= fit.modal_k or not gain > _FAR_WORSE:
         return []
     return [
         f"k = {fit.modal_k} fits far worse than a larger k: a short run with k unknown prefers "
-        f"{free.modal_k}, and its WAIC is lower by {gain:,.0f}. Shares and cut-offs may be off; to "
-        "fix the number of groups, give --groups in place of --k."
+        f"{free.modal_k}, and its {criterion.upper()} is lower by {gain:,.0f}. Shares and cut-offs "
+        "may be off; to fix the number of groups, give --groups in place of --k."
     ]
 
 
@@ -122,6 +135,7 @@ def run(sample: Sample, observations: Observations, request: Request) -> Outcome
         remarks=[note for note in fit.notes if note not in observations.notes],
         plug_in=request.plug_in,
         groups_asked=request.groups,
+        criterion=getattr(request.method, "criterion", None),
     )
     outcome = Outcome(sample, request, fit, findings)
     if fit.posterior.draws is not None:
