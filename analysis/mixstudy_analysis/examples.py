@@ -30,6 +30,8 @@ class Example:
     predictive: Mapping[str, Floats]  # by method, on x
     p_k: Mapping[str, Floats]  # by method, from k = 1; only methods with unknown k
     true_k: int | None = None
+    # If some method has no k, `p_k` and `true_k` are of the filled components, for all methods.
+    counts_filled: bool = False
 
 
 def _spaced(items: Sequence[T], most: int) -> list[T]:

@@ -2,12 +2,13 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from mixstudy_analysis.layout import Arm
 
 _FIXED_K = re.compile(r"(?:_k| k=)(\d+)(?= |$)")  # how a spec names the methods of several k
+_WITHOUT_K = ("sparse", "dirichlet-process")
 
 
 def _settings(arm: Arm) -> dict[str, dict[str, Any]]:
@@ -39,6 +40,26 @@ def unknown_k_methods(arms: Iterable[Arm]) -> list[str]:
     """Methods that are given no k."""
     settings = _with_settings(arms).items()
     return [method for method, given in settings if not told_true_k(given) and not given.get("k")]
+
+
+def has_k(prior: Mapping[str, Any]) -> bool:
+    """`prior` may be a method's own, whose words stand as they were typed."""
+    word = re.sub("[ _]", "-", str(prior.get("weight_prior")).strip().lower())
+    return word not in _WITHOUT_K
+
+
+def methods_without_k(arms: Iterable[Arm]) -> list[str]:
+    """Methods that are a sparse mixture or a Dirichlet process under some prior in view."""
+    found: dict[str, None] = {}
+    for arm in arms:
+        stated, settings = arm.study.get("priors", {}), _settings(arm)
+        priors = [stated.get(label, {}) for label in arm.factors["prior"].labels]
+        for method in unknown_k_methods([arm]):
+            given = settings.get(method, {})
+            own = given.get("prior") or {}
+            if given.get("sampler") != "em" and not all(has_k(each | own) for each in priors):
+                found[method] = None
+    return list(found)
 
 
 def k_families(arm: Arm) -> dict[str, dict[int, str]]:

@@ -96,6 +96,7 @@ def random_cube(seed=0, **layout):
     cube["seconds"][:] = rng.gamma(20, 0.002, shape) * 1.5 ** np.arange(shape[-2])[:, None]
     cube["ess_deviance"][:] = rng.gamma(20, 50, shape)
     cube["ess_k"][:] = np.where(known, np.nan, rng.gamma(20, 20, shape))
+    cube["ess_filled"][:] = cube["ess_deviance"] / 2
     for name in ("weight", "mean", "variance"):
         cube[f"true_{name}"][:] = 1.0
         estimate = rng.normal(1, 0.1, cube["true_mean"].shape)

@@ -10,6 +10,7 @@ from mixstudy_analysis.plot.densities import true_densities
 from mixstudy_analysis.plot.estimates import (
     coverage,
     dic_difference,
+    filled_accuracy,
     k_accuracy,
     label_switching,
     measure,
@@ -22,6 +23,7 @@ __all__ = [
     "coverage",
     "dic_by_k",
     "dic_difference",
+    "filled_accuracy",
     "filled_posterior",
     "k_accuracy",
     "k_posterior",

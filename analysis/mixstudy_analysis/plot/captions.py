@@ -4,8 +4,12 @@ import numpy as np
 import pandas as pd
 
 from mixstudy_analysis.errors import NoEstimateError, listed
+from mixstudy_analysis.methods import methods_without_k
 from mixstudy_analysis.plot.scene import Scene
 from mixstudy_analysis.tally import COUNTS
+
+LEFT_OUT = "it is left out; compare the filled components instead"
+STANDS_IN = "its filled components are counted instead"
 
 
 def drawable(table: pd.DataFrame, name: str) -> pd.DataFrame:
@@ -34,13 +38,19 @@ def cautions(scene: Scene, table: pd.DataFrame, marks: str = "Bars") -> str:
     return text
 
 
+def without_k(scene: Scene, consequence: str) -> str:
+    """A space and a sentence, if some fits in view have no k."""
+    sentence = f" A sparse mixture or a Dirichlet process has no k, so {consequence}."
+    return sentence if methods_without_k(scene.arms) else ""
+
+
 def absences(
-    scene: Scene, table: pd.DataFrame, factors: tuple[str, ...] = ("method", "arm")
+    scene: Scene, table: pd.DataFrame, factors: tuple[str, ...] = ("method", "prior", "arm")
 ) -> str:
-    """A space and a sentence on the methods and arms in view that have no point, if any."""
+    """A space and a sentence on the methods, priors and arms in view that have no point, if any."""
     missing = []
     for factor in (factor for factor in factors if factor in table):
         shown = set(table.loc[table["estimate"].notna(), factor])
         absent = (level for level in scene.arms.levels(factor) if level not in shown)
-        missing += [("arm " if factor == "arm" else "") + scene.names.level(x) for x in absent]
+        missing += [f"{factor} " * (factor != "method") + scene.names.level(x) for x in absent]
     return f" There is no such estimate for {listed(missing)}." if missing else ""

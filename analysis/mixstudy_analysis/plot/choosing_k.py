@@ -14,8 +14,8 @@ from mixstudy_analysis.intervals import with_intervals
 from mixstudy_analysis.measures import MEASURES, Measure
 from mixstudy_analysis.methods import k_families
 from mixstudy_analysis.plot.arrangement import Factor, Places
-from mixstudy_analysis.plot.captions import absences, drawable
-from mixstudy_analysis.plot.estimates import estimates
+from mixstudy_analysis.plot.captions import LEFT_OUT, absences, drawable, without_k
+from mixstudy_analysis.plot.estimates import estimates, left_out
 from mixstudy_analysis.plot.panels import Panels
 from mixstudy_analysis.plot.points import point_panels
 from mixstudy_analysis.plot.scene import Options, Scene
@@ -56,7 +56,7 @@ def _posterior(scene: Scene, name: str, count: str, places: Places) -> Chart:
     table["k_true"] = true_k(scene.arms, table)
     likely = table.loc[table["estimate"] >= NEGLIGIBLE, "k"]
     last = int(pd.concat([likely, table["k_true"], table["k"].iloc[:1]]).max()) + 1
-    caption = f"The posterior of {count}, averaged over replicates.{absences(scene, table)}"
+    caption = f"The posterior of {count}, averaged over replicates.{left_out(scene, name, table)}"
     if last < table["k"].max():
         caption += f" Every number above {last} has a mean probability under {NEGLIGIBLE}."
     declared = replace(declared, words=scene.names.labels.get(name, "Mean posterior probability"))
@@ -149,4 +149,5 @@ def k_selection(
     )
     if (table["n_used"][table["measure"] == "k_accuracy"] > 0).any():
         caption += ", or is the modal or chosen k of a method that is not given k"
-    return point_panels(scene, table, declared, f"{caption}.", Places(x, hue, col, row)).chart
+    caption += f".{without_k(scene, LEFT_OUT)}"
+    return point_panels(scene, table, declared, caption, Places(x, hue, col, row)).chart

@@ -11,7 +11,7 @@ from mixstudy_analysis.differences import dic_differences
 from mixstudy_analysis.intervals import with_intervals
 from mixstudy_analysis.measures import LABEL_RATES, MEASURES, PARAMETERS, Measure, available
 from mixstudy_analysis.plot.arrangement import Factor, Places
-from mixstudy_analysis.plot.captions import absences, drawable
+from mixstudy_analysis.plot.captions import LEFT_OUT, STANDS_IN, absences, drawable, without_k
 from mixstudy_analysis.plot.points import point_panels
 from mixstudy_analysis.plot.scene import Options, Scene
 from mixstudy_analysis.selection import SELECTION
@@ -54,7 +54,14 @@ def estimates(scene: Scene, name: str) -> tuple[Measure, pd.DataFrame]:
 
 def left_out(scene: Scene, name: str, table: pd.DataFrame) -> str:
     """A selector's rows are named after families, so no method is missing from them."""
-    return absences(scene, table, ("arm",) if name in SELECTION else ("method", "arm"))
+    if name in SELECTION:
+        return absences(scene, table, ("arm",))
+    declared, why = scene.names.measure(scene.arms, name), ""
+    if {"p_k", "ess_k"} & set(declared.needs):
+        why = without_k(scene, LEFT_OUT)
+    elif declared.over == "component" or name in LABEL_RATES:
+        why = without_k(scene, STANDS_IN)
+    return absences(scene, table) + why
 
 
 def measure(
@@ -93,6 +100,18 @@ def k_accuracy(
     return measure(cube, "k_accuracy", x, hue, col, row, **options)
 
 
+def filled_accuracy(
+    cube: Cube,
+    x: Factor = None,
+    hue: Factor = None,
+    col: Factor = None,
+    row: Factor = None,
+    **options: Unpack[Options],
+) -> Chart:
+    """How often the modal number of filled components is the true one. Every model has this."""
+    return measure(cube, "filled_accuracy", x, hue, col, row, **options)
+
+
 def _together(scene: Scene, words: Mapping[str, str], factor: str) -> pd.DataFrame:
     """Measures of one kind in one table, with a further factor that tells them apart."""
     held = available(scene.arms)
@@ -118,7 +137,7 @@ def label_switching(
     table = _together(scene, LABEL_RATES, "rate")
     drawn = drawable(table, "label_switch_rate")
     shown = [name for name in LABEL_RATES if (drawn["measure"] == name).any()]
-    caption = " ".join(_CAPTIONS[name] for name in shown) + absences(scene, table)
+    caption = " ".join(_CAPTIONS[name] for name in shown) + left_out(scene, shown[0], table)
     words = str(drawn["rate"].iloc[0]) if len(shown) == 1 else "Share of draws"
     declared = replace(MEASURES["label_switch_rate"], words=words)
     return point_panels(scene, table, declared, caption, Places(x, hue, col, row), ["rate"]).chart
@@ -138,7 +157,7 @@ def coverage(
     table = _together(scene, words, "parameter")
     caption = (
         "The share of true components whose parameter lies in its 95% posterior interval, given "
-        f"the true k. The line marks 0.95.{absences(scene, table)}"
+        f"the true k. The line marks 0.95.{absences(scene, table)}{without_k(scene, STANDS_IN)}"
     )
     declared = replace(MEASURES["means_coverage"], words="Coverage of 95% intervals")
     places = Places(x, hue, col, row)

@@ -33,7 +33,8 @@ def _long_form(example: Example) -> Iterator[pd.DataFrame]:
     if example.true_density is not None:
         curves.append(("truth", "", example.x, example.true_density))
     curves += [("predictive", name, example.x, each) for name, each in example.predictive.items()]
-    curves += [("p_k", name, np.arange(len(p)) + 1.0, p) for name, p in example.p_k.items()]
+    series = "p_filled" if example.counts_filled else "p_k"
+    curves += [(series, name, np.arange(len(p)) + 1.0, p) for name, p in example.p_k.items()]
     for series, method, x, y in curves:
         yield pd.DataFrame(place | {"series": series, "method": method, "x": x, "y": y})
 
@@ -60,7 +61,8 @@ def _draw_k(axes: Axes, example: Example, looks: dict[str, Look], last: int) -> 
         axes.plot(
             at[:last], p_k[:last], ls="none", marker=looks[method].marker, c=looks[method].color
         )
-    axes.set(xlabel="k", ylabel="Posterior probability")
+    axes.set(xlabel="Filled components" if example.counts_filled else "k")
+    axes.set(ylabel="Posterior probability")
     axes.set(xlim=(0.4, last + 0.6), ylim=(0, None))
     axes.xaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5]))
 
@@ -102,8 +104,10 @@ def predictive(
     }
     table = pd.concat([part for each in examples for part in _long_form(each)], ignore_index=True)
     caption = "Predictive densities over single samples"
-    caption += ", beside the posterior of k." if posteriors else "."
-    caption += " The true k is shaded." if truths else ""
+    counts = ("the number of filled components" if each.counts_filled else "k" for each in examples)
+    count = " or ".join(dict.fromkeys(counts))
+    caption += f", beside the posterior of {count}." if posteriors else "."
+    caption += f" The true {'k' if count == 'k' else 'number'} is shaded." if truths else ""
     with theme(style):
         width = style.inches(PAGE_WIDTH)
         height = min(1.9, max(0.4 * width, 1.6 * style.scale))

@@ -7,7 +7,7 @@ from typing import Any
 from mixstudy_analysis.arms import Arms
 from mixstudy_analysis.columns import varying
 from mixstudy_analysis.layout import FAILED
-from mixstudy_analysis.methods import told_true_k
+from mixstudy_analysis.methods import has_k, methods_without_k, told_true_k
 from mixstudy_analysis.names import Names
 from mixstudy_analysis.tables.contents import Table
 
@@ -54,6 +54,8 @@ def _prior_rows(arms: Arms, names: Names) -> Iterator[list[str]]:
         grows = has_vectors and given.get("covariance") == "full"
         if given.get("mean_covariance") is not None:
             del given["mean_sd"]
+        if not has_k(given):
+            del given["k_prior"]
         if not has_vectors:
             given.pop("covariance", None)
         for key, value in given.items():
@@ -65,12 +67,15 @@ def _prior_rows(arms: Arms, names: Names) -> Iterator[list[str]]:
 
 
 def _method_rows(arms: Arms, names: Names) -> Iterator[list[str]]:
+    without_k = methods_without_k(arms)
     for label in arms.levels("method"):
         given = arms.study["methods"][label]
         settings = {key: value for key, value in given.items() if key not in _BOOKKEEPING}
         sampler = settings.pop("sampler", None) or settings.pop("callable")
         k = settings.pop("k", None)
         k = "true k" if told_true_k(given) else k or "unknown"
+        if label in without_k:
+            k = "by the prior" if has_k(given.get("prior") or {}) else "none"
         replicates = settings.pop("replicates")
         yield [names.level(label), sampler, str(k), str(replicates), _words(settings) or "defaults"]
 

@@ -14,7 +14,7 @@ from mixstudy_analysis.design import with_separation
 from mixstudy_analysis.errors import NoEstimateError, TooCrowdedError
 from mixstudy_analysis.examples import Example
 from mixstudy_analysis.measures import own_measures
-from mixstudy_analysis.methods import unknown_k_methods
+from mixstudy_analysis.methods import methods_without_k, unknown_k_methods
 from mixstudy_analysis.names import Names
 from mixstudy_analysis.plot.scene import Options
 from mixstudy_analysis.report.parts import charts, groups
@@ -36,7 +36,7 @@ class Kind(NamedTuple):
     measure: str | None  # it is left out unless some fit gives this
 
 
-def _by_separation(arms: Arms, **options: Unpack[Options]) -> Chart:
+def _by_separation(name: str, arms: Arms, **options: Unpack[Options]) -> Chart:
     """Worth drawing where three levels of `means` share a k, and no swept number is its axis."""
     if "means" not in arms.factors or "means" in arms.swept.values():
         raise NoEstimateError
@@ -46,7 +46,13 @@ def _by_separation(arms: Arms, **options: Unpack[Options]) -> Chart:
         or cells["means"].nunique() < 3
     ):
         raise NoEstimateError
-    return plot.k_accuracy(arms, x="separation", **options)
+    return plot.measure(arms, name, x="separation", **options)
+
+
+def _filled_by_separation(arms: Arms, **options: Unpack[Options]) -> Chart:
+    if not methods_without_k(arms):  # the figure for k says the same
+        raise NoEstimateError
+    return _by_separation("filled_accuracy", arms, **options)
 
 
 def _filled_posterior(arms: Arms, **options: Unpack[Options]) -> Chart:
@@ -62,6 +68,8 @@ def _filled_posterior(arms: Arms, **options: Unpack[Options]) -> Chart:
 def _overview(draw: Callable[..., Chart], arms: Arms, **options: Unpack[Options]) -> Chart:
     """Of the first measure that these arms have."""
     main = ["k_accuracy", "filled_accuracy"] if unknown_k_methods(arms) else []
+    if methods_without_k(arms):
+        main.reverse()
     for name in (*main, "hellinger", *own_measures(arms), "dic"):
         try:
             return draw(arms, name, **options)
@@ -78,11 +86,16 @@ KINDS = {
     "true_densities": Kind("True densities", plot.true_densities, None),
     "k_accuracy": _of_measure("Accuracy for k", "k_accuracy"),
     "k_accuracy_by_separation": Kind(
-        "Accuracy for k against separation", _by_separation, "k_accuracy"
+        "Accuracy for k against separation", partial(_by_separation, "k_accuracy"), "k_accuracy"
     ),
     "k_posterior": Kind("Mean posterior of k", plot.k_posterior, "k_mean"),
     "filled_accuracy": _of_measure(
         "Accuracy for the number of filled components", "filled_accuracy"
+    ),
+    "filled_accuracy_by_separation": Kind(
+        "Accuracy for the number of filled components against separation",
+        _filled_by_separation,
+        "filled_accuracy",
     ),
     "filled_posterior": Kind(
         "Mean posterior of the number of filled components",

@@ -8,6 +8,7 @@ import pandas as pd
 from mixstudy_analysis.arms import Arms
 from mixstudy_analysis.columns import keys
 from mixstudy_analysis.measures import LABEL_RATES, MEASURES, PARAMETERS, own_measures
+from mixstudy_analysis.methods import methods_without_k
 from mixstudy_analysis.names import Names
 from mixstudy_analysis.selection import SELECTION
 from mixstudy_analysis.tables.contents import Table, compact, first_rows, labelled, pivot
@@ -15,6 +16,7 @@ from mixstudy_analysis.tally import split_index
 
 HEADLINE = {
     "k_accuracy": "k accuracy",
+    "filled_accuracy": "Filled accuracy",
     "label_switch_rate": "Label switching",
     "label_lost_rate": "Lost",
     "label_cross_rate": "Crossed",
@@ -52,6 +54,7 @@ def _by_parameter(suffix: str) -> dict[str, str]:
 TOPICS: dict[str, tuple[str, dict[str, str]]] = {
     **_count_topics("k", "Number of components"),
     **_count_topics("filled", "Number of filled components"),
+    "concentration": ("A random concentration", {"mean_concentration": "Posterior mean"}),
     "selection": (
         "The k chosen by DIC and WAIC",
         dict(
@@ -72,6 +75,7 @@ TOPICS: dict[str, tuple[str, dict[str, str]]] = {
         {
             "seconds": "Seconds",
             "ess_k_per_second": "ESS(k)/s",
+            "ess_filled_per_second": "ESS(filled)/s",
             "ess_deviance_per_second": "ESS(deviance)/s",
             "effective_points": "Effective points",
         },
@@ -121,7 +125,10 @@ def headline(arms: Arms, summary: pd.DataFrame, limit: int) -> Table:
     # Cells are matched by their own labels, since two may share a display name.
     as_typed = replace(names, labels={})
     cells = _fit_counts(summary, labels, as_typed, limit).rows
-    measures = _measure_table(summary, HEADLINE, labels, as_typed, limit)
+    # The filled components earn a column where they are all that the methods have in common.
+    needless = None if methods_without_k(arms) else "filled_accuracy"
+    headings = {name: words for name, words in HEADLINE.items() if name != needless}
+    measures = _measure_table(summary, headings, labels, as_typed, limit)
     by_cell = {tuple(row[:width]): row[width:-1] for row in measures.rows}
     columns = measures.header[width:-1]
     rows = [

@@ -49,6 +49,11 @@ def as_example(cell: Mapping[str, Any], replicate: int, fits: Mapping[str, "Fit"
         reach = 3.5 * np.sqrt(sample.variance)
         ends = [*sample.y, *(sample.mean - reach), *(sample.mean + reach)]
     x = np.linspace(min(ends), max(ends), 600)
+    counts_filled = not all(fit.has_k for fit in fits.values())
+    count, true_count = "p_k", sample.k
+    if counts_filled:
+        filled = next(iter(fits.values())).values.get("filled_true")
+        count, true_count = "p_filled", None if filled is None else int(filled)
     return Example(
         cell=dict(cell),
         replicate=replicate,
@@ -61,9 +66,10 @@ def as_example(cell: Mapping[str, Any], replicate: int, fits: Mapping[str, "Fit"
             if fit.posterior.draws is not None
         },
         p_k={
-            method: np.asarray(fit.values["p_k"])
+            method: np.asarray(fit.values[count])
             for method, fit in fits.items()
-            if "p_k" in fit.values
+            if count in fit.values and "k_known" not in fit.values
         },
-        true_k=sample.k,
+        true_k=true_count,
+        counts_filled=counts_filled,
     )
