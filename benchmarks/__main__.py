@@ -8,7 +8,7 @@ from pathlib import Path
 import llvmlite.binding
 import numpy as np
 
-from benchmarks import costs, interfaces, peers, scale
+from benchmarks import costs, em, interfaces, partitions, peers, scale, vectors
 
 SECTIONS = {
     "peers": peers.beside_peers,
@@ -20,6 +20,11 @@ SECTIONS = {
     "million": scale.trivial_fits,
     "driver": scale.feed,
     "shapes": scale.shapes,
+    "filled": partitions.of_scalars,
+    "pairs": partitions.of_pairs,
+    "vectors": vectors.beside_peers,
+    "lengths": vectors.by_length,
+    "em": em.beside_peers,
 }
 
 parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)

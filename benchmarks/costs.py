@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 import mixstudy
-from benchmarks.common import cpu_timed, paper_sample, show
+from benchmarks.common import TRUE_K, cpu_timed, paper_sample, show, vector_sample
 from mixstudy.numerics.arrays import Floats
 
 SIZES = (50, 100, 1000, 10_000, 100_000)
@@ -86,14 +86,18 @@ def default_fits(scratch: Path, rng: np.random.Generator, samples: int) -> None:
 
 
 def memory(scratch: Path, rng: np.random.Generator, samples: int) -> None:
-    def megabytes(n: int, draws: int) -> float:
-        y = paper_sample("heterogeneous", n, rng)
+    def megabytes(d: int, n: int, draws: int) -> float:
+        y = paper_sample("heterogeneous", n, rng) if d == 1 else vector_sample(d, n, rng)
         tracemalloc.start()
-        mixstudy.fit(y, k=5, burn=0, sweeps=draws // 4, thin=1)
+        mixstudy.fit(y, k=TRUE_K[d], burn=0, sweeps=draws // 4, thin=1)
         peak = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         return peak / 1e6
 
-    megabytes(100, 100)  # loads the kernels
-    table = {draws: {n: megabytes(n, draws) for n in SIZES[2:]} for draws in (1000, 10_000)}
-    show("Peak megabytes allocated by a known-k fit, by n and draws", pd.DataFrame(table))
+    for d in TRUE_K:
+        megabytes(d, 10_000, 100)  # loads the kernels
+    table = {
+        draws: {(d, n): megabytes(d, n, draws) for d in TRUE_K for n in SIZES[2:]}
+        for draws in (1000, 10_000)
+    }
+    show("Peak megabytes allocated by a known-k fit, by d, n and draws", pd.DataFrame(table))

@@ -1,7 +1,6 @@
 """Whole default fits beside Nmix and mixAK, on the same fresh samples, one after the other."""
 
 import itertools
-import shutil
 import subprocess
 import tempfile
 from pathlib import Path
@@ -12,6 +11,7 @@ import pandas as pd
 
 import mixstudy
 from benchmarks.common import DESIGNS, cpu_timed, geometric_mean, paper_sample, show
+from benchmarks.drivers import is_installed
 from mixstudy.methods.convergence import effective_size
 from mixstudy.methods.settings import DEFAULT_CHAINS
 from mixstudy.numerics.arrays import Floats
@@ -36,14 +36,6 @@ class PeerRun(NamedTuple):
         return bool(
             self.trace.reshape(DEFAULT_CHAINS, -1).mean(axis=1).max() > mean_deviance + _STUCK
         )
-
-
-def installed_peers() -> list[str]:
-    def has(package: str) -> bool:
-        command = ["Rscript", "-e", f"library({package})"]
-        return subprocess.run(command, capture_output=True).returncode == 0
-
-    return [peer for peer in _PACKAGES if shutil.which("Rscript") and has(_PACKAGES[peer])]
 
 
 def run_peer(peer: str, y: Floats, k: int, sweeps: int, seed: int) -> PeerRun:
@@ -85,8 +77,7 @@ def unknown_k(y: Floats, seed: int, peers: list[str]) -> dict[str, float]:
 
 
 def beside_peers(scratch: Path, rng: np.random.Generator, samples: int) -> None:
-    peers = installed_peers()
-    print(f"\nPeers found in R: {', '.join(_PACKAGES[peer] for peer in peers) or 'none'}")
+    peers = [peer for peer, package in _PACKAGES.items() if is_installed(package)]
     cases = [
         (design, n, paper_sample(design, n, rng), int(rng.integers(1, 10**6)))
         for n, design, _ in itertools.product(PEER_SWEEPS, DESIGNS, range(samples))
