@@ -41,6 +41,7 @@ class Findings:
     remarks: list[str]  # on k
     plug_in: bool  # whether values are classified at the posterior means
     criterion: str | None = None  # that chooses k, if the method is maximum likelihood
+    has_k: bool = True  # if not, every k here is a number of filled components
     # The rest is empty for a method that gives no draws.
     components: dict[int, xr.Dataset] = field(default_factory=dict)  # of each likely k
     points: dict[tuple[int, str], xr.Dataset] = field(default_factory=dict)  # "mode" and "mle"
@@ -55,6 +56,20 @@ class Findings:
         return self.criterion is not None
 
     @property
+    def count(self) -> str:
+        """The name of what is counted, among the draws' variables."""
+        return "k" if self.has_k else "filled"
+
+    def condition(self, *ks: int) -> str:
+        listed = ", ".join(map(str, ks))
+        return f"k = {listed}" if self.has_k else f"{listed} filled component{'s' * (ks != (1,))}"
+
+    @property
+    def answer(self) -> "pd.Series[float]":
+        """The posterior of what is counted."""
+        return self.k_table.set_index("k")[f"p_{self.count}"]
+
+    @property
     def scale_name(self) -> str:
         return f"log({self.name})" if self.log else self.name
 
@@ -67,10 +82,10 @@ class Findings:
 
     @cached_property
     def k_table(self) -> pd.DataFrame:
-        """Every k's probabilities; the prior and posterior are NaN if k is known."""
+        """Every k's probabilities; the prior and posterior are NaN unless k is estimated."""
         names = ("p_k", "p_k_se", "p_filled", "p_filled_se")
         found = {name: self.summary[name].to_numpy() for name in names}
-        prior = np.nan if self.known_k else self.prior_k
+        prior = np.nan if self.known_k or not self.has_k else self.prior_k
         return pd.DataFrame({"k": self.summary["k"].to_numpy(), "prior": prior, **found})
 
     @cached_property
@@ -90,8 +105,7 @@ class Findings:
     @property
     def shown_k(self) -> list[int]:
         """The likeliest of the likely k, which are printed and drawn."""
-        p_k = self.k_table.set_index("k")["p_k"]
-        return sorted(sorted(self.components, key=lambda k: -p_k[k])[:_MOST_K_SHOWN])
+        return sorted(sorted(self.components, key=lambda k: -self.answer[k])[:_MOST_K_SHOWN])
 
     @cached_property
     def estimates(self) -> pd.DataFrame:

@@ -82,7 +82,11 @@ def k_table(findings: Findings) -> Table:
     cells.update(cells.filter(like="_se").replace("0.000", "<0.001"))
     rows = [[str(k), *rest] for k, rest in zip(table["k"], cells.to_numpy(), strict=True)]
     title = "Number of components, k (Filled: of those that hold an observation)"
-    return Table("k_posterior", title, [_K_COLUMNS[name] for name in table.columns], rows, 1)
+    headings = _K_COLUMNS
+    if not findings.has_k:
+        title = "Number of filled components: those that hold an observation"
+        headings = headings | {"k": "Filled", "p_filled": "Posterior"}
+    return Table("k_posterior", title, [headings[name] for name in table.columns], rows, 1)
 
 
 def component_table(findings: Findings, k: int) -> Table:
@@ -95,7 +99,7 @@ def component_table(findings: Findings, k: int) -> Table:
         spread = min(row["sd"], (row["upper"] - row["lower"]) / 4)
         numbers = to_spread([row[name] for name in _STATISTICS], spread)
         rows.append([row["parameter"], "all" if shared else str(row["component"]), *numbers])
-    title = f"Components of {findings.scale_name} given k = {k}"
+    title = f"Components of {findings.scale_name} given {findings.condition(k)}"
     header = ["Parameter", "Component", *_STATISTICS.values()]
     return Table(f"components_k{k}", title, header, rows, 2)
 
@@ -112,16 +116,18 @@ def best_point_table(findings: Findings, ks: Sequence[int]) -> Table:
         rows += [[str(k), str(j), *cells] for j, cells in enumerate(zip(*columns, strict=True), 1)]
     header = [f"{point} {name}" for point in ("Mode", "AMLE") for name in PARAMETERS]
     title = "Posterior mode and approximate MLE: the best sampled points, in order of their means"
-    return Table("mode_and_mle", title, ["k", "Order", *header], rows, 2)
+    count = "k" if findings.has_k else "Filled"
+    return Table("mode_and_mle", title, [count, "Order", *header], rows, 2)
 
 
-def geometric_table(means: pd.DataFrame) -> Table:
+def geometric_table(means: pd.DataFrame, has_k: bool) -> Table:
     """Its first columns are labels, and the last three an estimate and its interval."""
     rows = [
         [*map(str, labels), *_with_interval(mean, lower, upper, True)]
         for *labels, mean, lower, upper in means.itertuples(index=False)
     ]
-    labels = [name if name == "k" else name.capitalize() for name in means.columns[:-3]]
+    count = "k" if has_k else "Filled"
+    labels = [count if name == "k" else name.capitalize() for name in means.columns[:-3]]
     header = [*labels, "Geometric mean", "2.5%", "97.5%"]
     title = "Geometric means, in the original units"
     table = Table("geometric_means", title, header, rows, len(labels))
@@ -152,7 +158,8 @@ def class_table(findings: Findings) -> Table:
     ]
     header = ["Component", "Values", "Smallest", "Largest", "Mean probability"]
     how = ", at the posterior means" * findings.plug_in
-    return Table("classes", f"Classification given k = {findings.modal_k}{how}", header, rows, 1)
+    title = f"Classification given {findings.condition(findings.modal_k)}{how}"
+    return Table("classes", title, header, rows, 1)
 
 
 def all_tables(findings: Findings) -> Iterator[tuple[Table, pd.DataFrame]]:
@@ -170,7 +177,7 @@ def all_tables(findings: Findings) -> Iterator[tuple[Table, pd.DataFrame]]:
             yield component_table(findings, k), findings.estimates[findings.estimates["k"] == k]
         yield best_point_table(findings, list(findings.components)), findings.best_points
     if findings.log:
-        yield geometric_table(findings.geometric_means), findings.geometric_means
+        yield geometric_table(findings.geometric_means, findings.has_k), findings.geometric_means
     yield class_table(findings), findings.class_counts
     if findings.compared:
         yield comparison_table(findings), findings.comparison

@@ -17,6 +17,7 @@ _DIAGNOSTICS = {
     "rhat": "the chains agree (R-hat {:.3f})",
     "ess_deviance": "the deviance has {:,.0f} effective draws",
     "ess_k": "k has {:,.0f}",
+    "ess_filled": "the number of filled components has {:,.0f}",
     "effective_points": "there are {:,.0f} effective points",
     "total_sweeps": "{:,.0f} sweeps were made",
 }
@@ -38,11 +39,15 @@ def _introduction(findings: Findings) -> str:
     return _paragraphs(f"{findings.scale_name}: {', '.join(counts)}", *findings.notes)
 
 
+def _counted(findings: Findings) -> str:
+    return "k" if findings.has_k else "the number of filled components"
+
+
 def _verdict(findings: Findings) -> str:
     if findings.problems:
         return _paragraphs(f"UNRELIABLE. {' '.join(findings.problems)}")
     if not findings.components:
-        return "The posterior of k is exact."
+        return f"The posterior of {_counted(findings)} is exact."
     if findings.is_point:
         return "EM converged. Its result is a point estimate, which has no intervals."
     known = [
@@ -62,10 +67,13 @@ def _groups(findings: Findings) -> str:
 
 def _about_k(findings: Findings) -> Iterator[str]:
     if not findings.known_k:
-        p_k, modal = findings.k_table["p_k"].to_numpy(), findings.modal_k
-        yield f"The likeliest k is {modal}, with probability {p_k[modal - 1]:.2f}."
-        if len(p_k) > 1 and np.abs(p_k - findings.prior_k).sum() / 2 < 0.15:
+        p_k, modal = findings.answer.to_numpy(), findings.modal_k
+        count = _counted(findings).removeprefix("the ")
+        yield f"The likeliest {count} is {modal}, with probability {p_k[modal - 1]:.2f}."
+        if findings.has_k and len(p_k) > 1 and np.abs(p_k - findings.prior_k).sum() / 2 < 0.15:
             yield "The sample says little about k: its posterior is close to its prior."
+    if math.isfinite(c := float(findings.summary["mean_concentration"])):
+        yield f"The posterior mean of the concentration c is {c:.2g}."
     yield from findings.remarks
 
 
@@ -82,15 +90,16 @@ def _components(findings: Findings) -> Iterator[str]:
     shown = findings.shown_k
     for k in shown:
         yield _titled(tables.component_table(findings, k))
-    if others := [str(k) for k in findings.components if k not in shown]:
-        yield f"--json and --out also give k = {', '.join(others)}."
+    if others := [k for k in findings.components if k not in shown]:
+        yield f"--json and --out also give {findings.condition(*others)}."
     yield _titled(tables.best_point_table(findings, shown))
     yield from _levels_and_classes(findings, *_unseen_components(findings))
 
 
 def _levels_and_classes(findings: Findings, *remarks: str) -> Iterator[str]:
     if not (means := findings.geometric_means).empty:
-        yield _titled(tables.geometric_table(means[means["k"].isin(findings.shown_k)]))
+        shown = means[means["k"].isin(findings.shown_k)]
+        yield _titled(tables.geometric_table(shown, findings.has_k))
     yield _titled(tables.class_table(findings), *remarks)
 
 
@@ -134,7 +143,7 @@ def _sections(findings: Findings) -> Iterator[str]:
 def as_text(several: Sequence[Findings]) -> str:
     parts = ["\n\n".join(_sections(findings)) for findings in several]
     if (means := across_samples(several)) is not None:
-        parts.append(_titled(tables.geometric_table(means)))
+        parts.append(_titled(tables.geometric_table(means, several[0].has_k)))
     return f"\n\n{'-' * 80}\n\n".join(parts)
 
 

@@ -58,7 +58,7 @@ def _densities(findings: Findings, k: int) -> Chart:
                 log_scale(axes, most=5)
             axes.set_yticks([])
             axes.spines["left"].set_visible(False)
-    title = f"Marginal posteriors for {findings.label}, k = {k}"
+    title = f"Marginal posteriors for {findings.label}, {findings.condition(k)}"
     chart.suptitle(plain(title, characters(PAGE_WIDTH)))
     chart.table = pd.concat(parts)
     return chart
@@ -93,7 +93,9 @@ def _intervals(findings: Findings, k: int) -> Chart:
         Line2D([], [], color=INK, marker="|", ls=""),
         *(Line2D([], [], color="grey", lw=width) for width in (3, 0.8)),
     ]
-    chart.top_legend(keys, ["Median", "50% interval", "95% interval"], f"Given k = {k}")
+    chart.top_legend(
+        keys, ["Median", "50% interval", "95% interval"], f"Given {findings.condition(k)}"
+    )
     chart.table = pd.concat(parts)
     return chart
 

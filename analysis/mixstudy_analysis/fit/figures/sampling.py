@@ -38,16 +38,21 @@ def k_posterior(findings: Findings) -> Chart:
 
 
 def traces(findings: Findings, chains: xr.Dataset) -> Chart:
-    """Each chain's deviance and k, and below them the relabelled means at the modal k."""
+    """Each chain's deviance, count and concentration; below, the means at the modal count."""
     k = findings.modal_k
-    names = {"deviance": "Deviance"} | ({} if findings.known_k else {"k": "k"})
+    count = findings.count
+    names = {"deviance": "Deviance", count: "k" if findings.has_k else "Filled components"}
+    if findings.known_k:
+        del names[count]
+    if "concentration" in chains:
+        names["concentration"] = "Concentration"
     draws = chains[list(names)].isel(draw=spaced(chains.sizes["draw"], _TRACE_POINTS))
     draws = draws.isel(chain=slice(len(PALETTE)))
     chart = Chart((PAGE_WIDTH, 1.6 * (len(names) + 1)), draws.to_dataframe().reset_index())
     *panels, last = chart.subplots(len(names) + 1)
     for axes, (name, words) in zip(panels, names.items(), strict=True):
         for chain, trace in enumerate(draws[name].to_numpy()):
-            if name == "k":  # each chain in a lane of its own, or the last would hide the others
+            if name == count:  # each chain in a lane of its own, or the last would hide the others
                 lane = 0.7 * ((chain + 0.5) / draws.sizes["chain"] - 0.5)
                 axes.plot(draws["draw"], trace + lane, ".", color=PALETTE[chain], ms=2.6, mew=0)
             else:
@@ -56,7 +61,7 @@ def traces(findings: Findings, chains: xr.Dataset) -> Chart:
                     draws["draw"], trace, color=PALETTE[chain], lw=0.4, alpha=0.7, label=label
                 )
         axes.set(ylabel=words, xlabel="Draw")
-        axes.yaxis.set_major_locator(MaxNLocator(5, integer=name == "k", min_n_ticks=1))
+        axes.yaxis.set_major_locator(MaxNLocator(5, integer=name == count, min_n_ticks=1))
     means = findings.components[k]["component_mean"].to_numpy()
     shown = np.arange(len(means))[spaced(len(means), _TRACE_POINTS)]
     for j in range(k):
@@ -69,7 +74,7 @@ def traces(findings: Findings, chains: xr.Dataset) -> Chart:
     value_axis(last, findings, (low - (high - low) / 10, high + (high - low) / 10), 1.5, "y")
     last.set(
         ylabel="Geometric means" if findings.log else "Component means",
-        xlabel=f"Draw with k = {k}, chain after chain",
+        xlabel=f"Draw with {findings.condition(k)}, chain after chain",
     )
     chart.top_legend(*panels[0].get_legend_handles_labels())
     for handle in chart.legends[0].get_lines():

@@ -43,6 +43,15 @@ def fit(
         str, _option("PRESET", "richardson-green (default), xue, mixak, or a .toml file.")
     ] = "richardson-green",
     k_max: Annotated[int | None, _option("K", "The largest k that the prior allows.")] = None,
+    k_prior: Annotated[
+        str | None, _option("LAW", "uniform, poisson=3, geometric=0.1, bnb=1,4,3 or probabilities.")
+    ] = None,
+    weight_prior: Annotated[
+        str | None, _option("W", "static, dynamic, sparse or dirichlet-process.")
+    ] = None,
+    weight_concentration: Annotated[
+        str | None, _option("C", "A number, or a gamma hyperprior as shape=1,rate=20.")
+    ] = None,
     log: Annotated[bool, typer.Option("--log", help="Fit the natural logarithms.")] = False,
     resolution: Annotated[
         float | None, _option("R", "The rounding step, or 0 for exact; found from ties by default.")
@@ -101,7 +110,11 @@ def fit(
     settings |= {"max_components": max_components, "starts": starts, "iterations": iterations}
     words = {"discretization": discretization, "criterion": criterion}
     methods = options.parse_methods(sampler, k, {**settings, **words})
-    stated_prior = options.parse_prior(prior, k_max)
+    keys = {"k_max": k_max, "k_prior": options.parse_law("--k-prior", k_prior)}
+    concentration = options.parse_law("--weight-concentration", weight_concentration)
+    stated_prior = options.parse_prior(
+        prior, keys | {"weight_prior": weight_prior, "weight_concentration": concentration}
+    )
     reading = Reading(
         columns=column or (),
         stack=stack,

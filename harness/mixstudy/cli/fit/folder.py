@@ -129,7 +129,7 @@ def _write_outcome(folder: Path, outcome: Outcome) -> None:
         _write_draws(folder / "draws.nc", draws, outcome)
     for k, relabelled in findings.components.items():
         # Chains that visit several k spend unequal times at each, so they are joined into one.
-        chains = draws.sizes["chain"] if (draws["k"] == k).all() else 1
+        chains = draws.sizes["chain"] if (draws[findings.count] == k).all() else 1
         _write_draws(folder / f"draws_k{k}.nc", _in_chains(relabelled, chains), outcome)
     for table, numbers in all_tables(findings):
         _write_table(folder / "tables", table, numbers)
@@ -145,7 +145,7 @@ def _write_all(folder: Path, outcomes: Sequence[Outcome]) -> None:
     for name, outcome in zip(_subfolders([o.sample for o in outcomes]), outcomes, strict=True):
         _write_outcome(folder / name, outcome)
     if (means := across_samples(findings)) is not None:
-        _write_table(folder / "tables", geometric_table(means), means)
+        _write_table(folder / "tables", geometric_table(means, findings[0].has_k), means)
 
 
 def write_folder(folder: Path, outcomes: Sequence[Outcome], source: Path) -> None:

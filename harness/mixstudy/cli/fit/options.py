@@ -59,15 +59,42 @@ def parse_methods(
     return main, [_settings({"sampler": known, "k": each, **settings}) for each in chosen]
 
 
-def parse_prior(prior: str, k_max: int | None) -> Prior:
-    """A preset's name, or a TOML file that holds a prior's keys."""
+def parse_law(option: str, text: str | None) -> Any:
+    """A word, numbers, or named numbers: `uniform`, `0.5`, `bnb=1,4,3` or `shape=1,rate=20`.
+
+    The braces and brackets of a spec may stand too.
+    """
+    if text is None or fold_keyword(text).isalpha():
+        return text
+
+    def numbers(part: str) -> float | list[float]:
+        try:
+            found = [float(each) for each in part.strip(" ,").split(",")]
+        except ValueError:
+            raise InputError(
+                f"{option} takes numbers, or named ones as in NAME=1,OTHER=2, not {text!r}"
+            ) from None
+        return found if len(found) > 1 else found[0]
+
+    lone, *named = re.split(r"([a-z_]+)\s*=", re.sub(r"[][{}]", "", text.lower()))
+    if not named or lone.strip():
+        return numbers(text.strip("[] "))
+    if len(set(named[::2])) < len(named[::2]):
+        raise InputError(f"{option} names a number twice: {text!r}")
+    return dict(zip(named[::2], map(numbers, named[1::2]), strict=True))
+
+
+def parse_prior(prior: str, keys: Mapping[str, Any]) -> Prior:
+    """A preset's name, or a TOML file that holds a prior's keys, under those that are not None."""
     table: dict[str, Any] = {"preset": prior}
     if prior.lower().endswith(".toml"):
         from mixstudy.design.spec import read_toml
 
         table = read_toml(Path(prior))
     with plain_errors("prior"):
-        return Prior.model_validate(table if k_max is None else table | {"k_max": k_max})
+        return Prior.model_validate(
+            table | {key: keys[key] for key in keys if keys[key] is not None}
+        )
 
 
 def check_showing(method: Settings, groups: int | None, label: str | None, samples: int) -> None:

@@ -18,6 +18,12 @@ from mixstudy_analysis.fit.findings import SIDES, Findings
 _LIKELY = 0.05  # the least posterior probability of a k whose components are reported
 _FAR_WORSE = 10  # in WAIC or BIC
 _GLANCE = RjmcmcSettings(chains=2, burn=1000, sweeps=2000)
+_WEIGHTS = {
+    "static": "Dirichlet(c) given k",
+    "dynamic": "Dirichlet(c / k) given k",
+    "sparse": "Dirichlet(c) over k_max components",
+    "dirichlet-process": "those of a Dirichlet process of concentration c",
+}
 
 
 @dataclass
@@ -32,7 +38,8 @@ class Outcome:
         name = "Fitted density" if self.findings.is_point else "Predictive density"
         curves = {"x": x, name: self.fit.predictive(x)}
         if not (self.request.method.known_k or self.findings.is_point):
-            curves[f"Given k = {self.fit.modal_k}"] = self.fit.predictive(x, self.fit.modal_k)
+            k = self.fit.modal_k
+            curves[f"Given {self.findings.condition(k)}"] = self.fit.predictive(x, k)
         if best := self.best_known:
             curves[f"Known k = {best.modal_k} (lowest DIC)"] = best.predictive(x)
         lower, upper = self.fit.predictive_band(x)
@@ -66,14 +73,28 @@ def _largest_k(request: Request) -> int:
     )
 
 
+def _about_weights(request: Request) -> list[str]:
+    """Nothing, if they have the default prior."""
+    kind, c = request.prior.weight_prior, request.prior.weight_concentration
+    if kind == "static" and c == 1:
+        return []
+    if not request.method.is_bayesian:
+        return ["Maximum likelihood takes no prior on the weights."]
+    given = f"= {c:g}" if isinstance(c, float) else f"~ Gamma({c.shape:g}, rate {c.rate:g})"
+    consequence = "" if request.prior.has_k else " There is no k, only filled components."
+    return [f"The weights are {_WEIGHTS[kind]}, with c {given}.{consequence}"]
+
+
 def _notes(request: Request, fit: Fit) -> list[str]:
     notes, known = list(fit.observations.notes), request.method.known_k
     if request.resolution is not None:
         taken = f"rounded to {request.resolution:g}" if request.resolution else "exact"
         notes.append(f"Values are taken as {taken}, as asked.")
     k = f"k = {known}" if known else f"k from 1 to {_largest_k(request)}"
+    k = k if fit.has_k else f"up to {fit.prior.k_max} filled components"
     sampler = dict(request.method)["sampler"]
-    return [*notes, f"Sampler {sampler}, {k}, {fit.prior.variance} variance, seed {request.seed}."]
+    notes.append(f"Sampler {sampler}, {k}, {fit.prior.variance} variance, seed {request.seed}.")
+    return notes + _about_weights(request)
 
 
 def _add_groups(findings: Findings, fit: Fit, count: int | None) -> None:
@@ -90,8 +111,8 @@ def _add_groups(findings: Findings, fit: Fit, count: int | None) -> None:
 
 
 def _add_components(findings: Findings, fit: Fit) -> None:
-    likely = {fit.modal_k, *findings.k_table["k"][findings.k_table["p_k"] >= _LIKELY]}
-    for k in sorted(map(int, likely.intersection(np.unique(fit.sampled.draws.k).tolist()))):
+    likely = {fit.modal_k, *findings.answer.index[findings.answer >= _LIKELY]}
+    for k in sorted(map(int, likely.intersection(np.unique(fit.sampled.counted.k).tolist()))):
         findings.components[k] = fit.components(k)
         if not findings.is_point:
             findings.points |= {(k, "mode"): fit.mode(k), (k, "mle"): fit.mle(k)}
@@ -136,6 +157,7 @@ def run(sample: Sample, observations: Observations, request: Request) -> Outcome
         plug_in=request.plug_in,
         groups_asked=request.groups,
         criterion=getattr(request.method, "criterion", None),
+        has_k=fit.has_k,
     )
     outcome = Outcome(sample, request, fit, findings)
     if fit.posterior.draws is not None:

@@ -44,6 +44,7 @@ def _record(outcome: Outcome) -> dict[str, Any]:
         "prior": fit.prior.model_dump(),
         "notes": [*fit.notes, *findings.group_remarks],
         "problems": fit.problems,
+        "has_k": fit.has_k,
         "modal_k": fit.modal_k,
         **_variables(fit.summary),
         "groups": findings.group_table.to_dict("records"),
