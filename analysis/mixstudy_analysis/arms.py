@@ -76,8 +76,14 @@ class Arms:
 
     @cached_property
     def widths(self) -> dict[str, int]:
-        """The largest k and component."""
+        """The largest k, component and dimension."""
         return {axis: max(max(arm.axes.get(axis) or [0]) for arm in self) for axis in AXES}
+
+    @cached_property
+    def of_vectors(self) -> set[str]:
+        """The variables that have a value for each coordinate, in some arm."""
+        held = (each for arm in self.whole for each in arm.variables.items())
+        return {name for name, variable in held if "dimension" in variable.dims}
 
     @cached_property
     def first_cells(self) -> list[int]:

@@ -34,6 +34,17 @@ class Batch(NamedTuple):
     blocks: list[list[Piece]]  # each has a run of fits for every one of the cells, in order
 
 
+def indices(sides: Sequence[Arms], variable: str, axis: str) -> list[str]:
+    """What stands in brackets after the name of each of a variable's columns.
+
+    Arms of scalars fill the first, 1 to k. Vectors fill 1,1 to k,d: component, then coordinate.
+    """
+    width, d = (max(side.widths[each] for side in sides) for each in (axis, "dimension"))
+    coordinates = range(1, d + 1) if any(variable in side.of_vectors for side in sides) else ()
+    along = range(1, width + 1)
+    return [*map(str, along), *(f"{j},{i}" for j, i in product(along, coordinates))]
+
+
 def _stored_fits(arm: Arm) -> int:
     return prod(levels.stored for levels in arm.dimensions)
 
@@ -82,9 +93,10 @@ def batches(arms: Arms) -> Iterator[Batch]:
 
 
 class Fits:
-    """One block in memory. Arrays run over the fits, and then over k or component from 1."""
+    """One block in memory. Arrays run over the fits, and then over their `indices`."""
 
-    def __init__(self, values: dict[str, Floats], runs: NDArray[np.intp]) -> None:
+    def __init__(self, values: dict[str, Floats], runs: NDArray[np.intp], columns: dict[str, list[str]]) -> None:
+        self.columns = columns  # of each variable that has several
         self.runs = runs  # how many fits in a row belong to each cell
         self.status = values.pop("status")
         self.planned = values.pop("planned", np.zeros(len(self.status))) == 1
@@ -128,14 +140,15 @@ class _Reading:
             stored = [levels.stored for levels in arm.dimensions]
             self._rows = np.ravel_multi_index(np.ix_(*wanted), stored).ravel()
 
-    def place(self, name: str, values: NDArray[Any], into: Floats) -> None:
+    def place(self, name: str, values: NDArray[Any], into: Floats, columns: dict[str, int]) -> None:
         axis, own = self._arm.axis_of[name], self.variables[name].dims
-        ordered = values.transpose([own.index(x) for x in (*self._dimensions, axis) if x in own])
+        axes = [x for x in (axis, "dimension") if x and x in own]
+        ordered = values.transpose([own.index(x) for x in (*self._dimensions, *axes) if x in own])
         if axis is None:
             into[:] = ordered.ravel()[self._rows]
-        elif labels := self._arm.axes[axis]:
-            columns = _indexer([label - 1 for label in labels])
-            into[:, columns] = ordered.reshape(-1, len(labels))[self._rows]
+        elif labels := list(product(*(map(str, self._arm.axes[x]) for x in axes))):
+            places = _indexer([columns[",".join(label)] for label in labels])
+            into[:, places] = ordered.reshape(-1, len(labels))[self._rows]
 
 
 def _indexer(positions: Sequence[int]) -> slice | list[int]:
@@ -176,8 +189,9 @@ def read(sides: Sequence[Arms], block: Sequence[Piece], names: Collection[str]) 
     runs = np.repeat(
         [len(box[-1]) for _, box in block], [prod(map(len, box[:-1])) for _, box in block]
     )
-    widths = {axis: max(side.widths[axis] for side in sides) for axis in sides[0].widths}
-    shapes = {name: (widths[axis],) if (axis := axis_of[name]) else () for name in held}
+    columns = {name: indices(sides, name, axis) for name in held if (axis := axis_of[name])}
+    places = {name: {x: at for at, x in enumerate(columns.get(name, ()))} for name in held}
+    shapes = {name: (len(columns[name]),) if name in columns else () for name in held}
     fits = []
     for side in readings:
         values = {name: np.full((runs.sum(), *shapes[name]), np.nan) for name in held}
@@ -185,8 +199,8 @@ def read(sides: Sequence[Arms], block: Sequence[Piece], names: Collection[str]) 
         for part, (_, box) in zip(side, block, strict=True):
             start, end = end, end + prod(map(len, box))
             for name in part.variables:
-                part.place(name, np.asarray(next(arrays)), values[name][start:end])
-        fits.append(Fits(values, runs))
+                part.place(name, np.asarray(next(arrays)), values[name][start:end], places[name])
+        fits.append(Fits(values, runs, columns))
     return fits
 
 

@@ -1,6 +1,6 @@
 """Numbers that describe a cell's truth: its k, and how far apart its means stand."""
 
-from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,12 +15,21 @@ from mixstudy_analysis.summary import summarize
 SEPARATION_WORDS = "Smallest gap between means, in standard deviations"
 
 
-def separation(means: Sequence[float], variances: Sequence[float] | float) -> float:
-    """The smallest gap between neighbouring means, over the root of their average variance."""
-    order = np.argsort(means)
-    spread = np.broadcast_to(variances, len(means))[order]
-    gaps = np.diff(np.asarray(means)[order]) / np.sqrt((spread[1:] + spread[:-1]) / 2)
-    return round(float(gaps.min()), 9) if gaps.size else 0.0
+def separation(means: Any, variances: Any) -> float:
+    """The smallest gap between neighbouring means, over the root of their average variance.
+
+    For vectors, the smallest Mahalanobis distance of any two, under their average covariance.
+    """
+    centres = np.reshape(means, (len(means), -1))
+    k, d = centres.shape
+    spreads = np.asarray(variances, float)
+    if spreads.ndim < 3:
+        spreads = np.full(k, spreads)[:, None, None] * np.eye(d)
+    order = np.argsort(centres[:, 0])
+    one, other = (order[:-1], order[1:]) if d == 1 else np.triu_indices(k, 1)
+    gaps = (centres[one] - centres[other])[..., None]
+    squares = (gaps * np.linalg.solve((spreads[one] + spreads[other]) / 2, gaps)).sum(axis=(1, 2))
+    return round(float(np.sqrt(squares.min())), 9) if k > 1 else 0.0
 
 
 def true_k(arms: Arms, table: pd.DataFrame) -> Floats:

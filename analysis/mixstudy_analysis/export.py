@@ -53,9 +53,9 @@ def _estimands(
                 yield f"{variable}[{k}]", [np.where(k > limit, np.nan, mass), *[nothing] * 3]
     for name, variables in _PARAMETERS.items():
         if arms.axis_of.get(variables[0]) == "component":
-            for at in range(arms.widths["component"]):
+            for at, index in enumerate(fits.columns[variables[0]]):
                 held = (fits[x][:, at] if x in arms.axis_of else nothing for x in variables)
-                yield f"{name}[{at + 1}]", list(held)
+                yield f"{name}[{index}]", list(held)
     for name, true in singles.items():
         estimand = f"metric_{name}" if name in _COUNTS else name
         yield estimand, [fits[name], np.full_like(nothing, true), nothing, nothing]

@@ -14,7 +14,8 @@ from mixstudy_analysis.errors import AnalysisError
 from mixstudy_analysis.posteriors import Floats
 
 NOT_RUN, OK, UNRELIABLE, FAILED, TIMED_OUT = range(5)
-AXES = ("k", "component")  # a variable may have one of these after its fits' dimensions
+# After its fits' dimensions, a variable may have k, or component and then perhaps dimension.
+AXES = ("k", "component", "dimension")
 # Every arm's factors end so. Those before these make up its true distribution.
 COMMON_FACTORS = ("recording", "n", "prior", "method")
 NOT_A_CUBE = "expected a cube, as mixstudy.load returns it, with its `status` variable"
@@ -63,7 +64,7 @@ class Arm:
     name: str | None
     factors: dict[str, Levels]
     replicates: Levels
-    axes: dict[str, list[int]]  # the labels of k and component
+    axes: dict[str, list[int]]  # the labels of k, component and dimension
     variables: dict[str, xr.Variable]
     axis_of: dict[str, str | None]  # for each of the variables
     attrs: Mapping[Any, Any]
@@ -129,8 +130,13 @@ def _meaning(factor: str, level: Any) -> str:
     if factor == "weights" and isinstance(level, list):
         equal = shares([1 / len(level)] * len(level))
         level = "equal" if shares(level) == equal else shares(level)
-    elif factor == "variances" and isinstance(level, list) and len(set(level)) == 1:
-        level = level[0]
+    elif factor == "variances" and isinstance(level, list):
+        if np.ndim(level) == 3:
+            numbers = np.array(level)[:, :1, :1]
+            if np.array_equal(level, numbers * np.eye(len(level[0]))):
+                level = numbers.ravel().tolist()
+        if np.ndim(level) == 1 and len(set(level)) == 1:
+            level = level[0]
     return json.dumps(json.loads(json.dumps(level), parse_float=number), sort_keys=True)
 
 
@@ -166,7 +172,8 @@ def read_arm(node: xr.Dataset | xr.DataTree, name: str | None = None) -> Arm:
     if "k" in axes and axes["k"] != list(range(1, len(axes["k"]) + 1)):
         del axes["k"]  # a posterior with gaps cannot be scored
     fits = frozenset(spanned)
-    allowed = {fits: None} | {fits | {axis}: axis for axis in axes}
+    allowed = {fits: None} | {fits | {axis}: axis for axis in axes.keys() - {"dimension"}}
+    allowed[fits | {"component", "dimension"}] = "component"
     axis_of = {
         key: allowed[over]
         for key, variable in variables.items()

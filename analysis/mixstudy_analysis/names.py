@@ -17,6 +17,7 @@ _TITLES = {
     "n": "Sample size",
     "components": "True number of components",
     "component": "True component",
+    "dimension": "Coordinate",
     "k": "Number of components, k",
 }
 _SELF_EXPLAINING = ("method", "parameter", "rate")

@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from mixstudy_analysis.arms import Arms
-from mixstudy_analysis.blocks import Batch, batches, read
+from mixstudy_analysis.blocks import Batch, batches, indices, read
 from mixstudy_analysis.intervals import is_binomial
 from mixstudy_analysis.layout import FAILED, TIMED_OUT, UNRELIABLE
 from mixstudy_analysis.measures import Kind, Measure
@@ -70,8 +70,7 @@ class _Moments:
 def _names(sides: Sequence[Arms], measure: Measure) -> list[str]:
     if measure.axis is None:
         return [measure.name]
-    width = max(side.widths[measure.axis] for side in sides)
-    return [f"{measure.name}[{index + 1}]" for index in range(width)]
+    return [f"{measure.name}[{x}]" for x in indices(sides, measure.needs[0], measure.axis)]
 
 
 def _tally_batch(
@@ -160,9 +159,19 @@ def stack(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
 
 
 def split_index(summary: pd.DataFrame, axis: str) -> pd.DataFrame:
-    """The rows of measures such as `p_k[3]`, with the index moved to a column named `axis`."""
+    """The rows of measures such as `p_k[3]`, with the index moved to a column named `axis`.
+
+    Where rows have a second index, it goes to a column named `dimension`, in which scalars have 1.
+    """
     parts = [str(name).rstrip("]").partition("[") for name in summary["measure"].cat.categories]
     codes = summary["measure"].cat.codes.to_numpy()
-    index = np.array([int(each) if each.isdigit() else 0 for _, _, each in parts])[codes]
+    numbers = [[*each.split(","), ""][:2] for _, _, each in parts]
+    index, coordinate = np.array([[int(x) if x.isdigit() else 0 for x in each] for each in numbers])[codes].T
     stems = pd.Categorical([stem for stem, _, _ in parts]).take(codes)
-    return summary.assign(measure=stems, **{axis: index})[index > 0]
+    second = {"dimension": np.maximum(coordinate, 1)} if coordinate.any() else {}
+    return summary.assign(measure=stems, **{axis: index}, **second)[index > 0]
+
+
+def index_columns(table: pd.DataFrame, axis: str) -> list[str]:
+    """Those that `split_index` gave."""
+    return [name for name in (axis, "dimension") if name in table]

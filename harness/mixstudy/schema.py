@@ -1,11 +1,12 @@
 """The base of everything that users write, and validation errors in plain words."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from difflib import get_close_matches
+from functools import cache
 from typing import Annotated, Any
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, TypeAdapter, ValidationError, model_validator
 
 from mixstudy.errors import InputError
 
@@ -22,11 +23,26 @@ Positive = Annotated[Real, Field(gt=0)]
 Count = Annotated[Whole, Field(ge=1)]
 
 
+@cache
+def checker(kind: Any) -> Callable[[Any], Any]:
+    """Validates one value as a table's field of this type would."""
+    return TypeAdapter(kind, config=ConfigDict(allow_inf_nan=False)).validate_python
+
+
 def fold_keyword(word: Any) -> Any:
     """Let `Richardson_Green` stand for `richardson-green`."""
     if not isinstance(word, str):
         return word
     return word.strip().lower().replace("_", "-").replace(" ", "-")
+
+
+def fault_in_length(value: Any, d: int) -> str | None:
+    """Of a number that may be given for each coordinate."""
+    if not isinstance(value, tuple) or len(value) == d:
+        return None
+    if d == 1:
+        return f"should be one number; to try several, write {{ sweep = {[*value]} }}"
+    return f"has {len(value)} entries, but the sample has {d} coordinates"
 
 
 def unknown_name(kind: str, name: object, known: list[str]) -> str:

@@ -54,7 +54,7 @@ class Scale:
         self.gap = min((right - left for left, right in pairwise(self.ends)), default=1.0)
 
     def _grows_by_factors(self, factor: str) -> bool:
-        if self._numbers[0] <= 0 or factor in ("k", "component"):
+        if self._numbers[0] <= 0 or factor in ("k", "component", "dimension"):
             return False
         wide = factor == "n" or self._numbers[-1] >= 8 * self._numbers[0]
         return wide and _unevenness(np.log(self._numbers).tolist()) < _unevenness(self._numbers)

@@ -18,7 +18,7 @@ from mixstudy_analysis.summary import summarize
 from mixstudy_analysis.tables.contents import Table, compact, labelled, pivot
 from mixstudy_analysis.tables.digits import supported_decimals
 from mixstudy_analysis.tables.formats import as_latex, as_markdown, as_plain_text
-from mixstudy_analysis.tally import factor_columns, split_index
+from mixstudy_analysis.tally import factor_columns, index_columns, split_index
 
 MOST_METHODS = 6  # with more, a method's swept numbers go down the rows
 
@@ -58,7 +58,7 @@ def methods_as_columns(
     labels.remove("method")
     if measure.axis:
         summary = split_index(summary, measure.axis)
-        labels.append(measure.axis)
+        labels += index_columns(summary, measure.axis)
     columns = {method: (names.level(method), measure) for method in ordered(summary, "method")}
     in_order = summary.sort_values(labels, kind="stable") if labels else summary
     decimals = _shared_decimals(summary, measure)

@@ -9,7 +9,7 @@ from pydantic import Field
 
 from mixstudy.design.generators import Generator, read_generator
 from mixstudy.design.levels import Levels, parsed
-from mixstudy.design.mixtures import check_lengths, read_factor
+from mixstudy.design.mixtures import check_lengths, dimension_of, read_factor
 from mixstudy.design.scenario import Population, Scenario
 from mixstudy.errors import InputError
 from mixstudy.schema import Count, Table, fold_keyword, unknown_name
@@ -64,14 +64,28 @@ class Arm:
         """Those that are known before a sample is drawn."""
         if self.generator is None:
             return set(map(len, self.factors["means"].values.values()))
-        if self.generator.builtin is None:
-            return set()
+        return {population.k or 1 for _, _, population in self._builtin_populations()}
+
+    def dimensions(self) -> dict[int, dict[str, list[Label]]]:
+        """Each d that is known before a sample is drawn, and the labels that give it."""
+        if self.generator is None:
+            levels = self.factors["means"].values
+            given = [("means", label, dimension_of(levels[label])) for label in levels]
+        else:
+            every = [(name, label, x.d or 1) for name, label, x in self._builtin_populations()]
+            deciding = {name for name, _, d in every if d != every[0][2]}
+            given = [each for each in every if each[0] in deciding or not deciding]
+        found: dict[int, dict[str, list[Label]]] = {}
+        for factor, label, d in given:
+            found.setdefault(d, {}).setdefault(factor, []).append(label)
+        return found
+
+    def _builtin_populations(self) -> Iterator[tuple[str, Label, Population]]:
+        """For each level of each factor of a built-in generator, with the others at their first."""
         first = {factor: next(iter(each.values)) for factor, each in self.factors.items()}
-        return {
-            self.population(first | {factor: label}).k or 1
-            for factor in self.generator.keywords
-            for label in self.factors[factor].values
-        }
+        for factor in self.generator.keywords if self.generator and self.generator.builtin else ():
+            for label in self.factors[factor].values:
+                yield factor, label, self.population(first | {factor: label})
 
     def population(self, labels: Mapping[str, Label]) -> Population:
         if self.generator:
@@ -121,7 +135,17 @@ def read_arms(
         factors["prior"] = priors.chosen(extent.priors, "prior", place)
         factors["method"] = methods.chosen(extent.methods, "method", place)
         read[name] = Arm(factors, generator, extent.replicates or replicates)
+        _check_dimensions(read[name], places)
     return read
+
+
+def _check_dimensions(arm: Arm, places: Mapping[str, str]) -> None:
+    for d in arm.dimensions():
+        if (n := min(arm.factors["n"].values)) <= d:
+            raise InputError(f"{places['n']}: {d} coordinates need at least {d + 1} rows, not {n}")
+        for label, recording in arm.factors["recording"].values.items():
+            if fault := recording.fault_for(d):
+                raise InputError(f"{places['recording']}.{label}: {fault}")
 
 
 def _tables(

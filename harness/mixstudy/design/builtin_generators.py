@@ -4,11 +4,12 @@ from fractions import Fraction as F
 from typing import Annotated, Any, ClassVar
 
 import numpy as np
-from pydantic import AfterValidator, Field
+from pydantic import Field
 
 from mixstudy.design.families import Normal
 from mixstudy.design.scenario import Population, Scenario
-from mixstudy.limits import MAX_K
+from mixstudy.limits import MAX_D, MAX_K
+from mixstudy.model.matrices import cholesky, times_transpose, whiten
 from mixstudy.model.truth import Truth
 from mixstudy.numerics.arrays import Floats
 from mixstudy.schema import Count, Positive, Table
@@ -61,21 +62,16 @@ class MarronWand(Builtin):
         return Scenario([*map(float, means)], [*map(float, weights)], variances, Normal())
 
 
-def _scalars_only(d: int) -> int:
-    if d > 1:
-        raise ValueError(f'the generator "random" draws no vectors, so d must be 1, not {d}')
-    return d
-
-
 class RandomMixture(Builtin):
     """A fresh normal mixture for each replicate, whose closest neighbours are `separation` apart.
 
-    That is the gap between two means, over the root of their average variance.
+    That is the gap between two means, over the root of their average variance: for vectors, the
+    Mahalanobis distance under their average covariance.
     """
 
     k: Annotated[Count, Field(le=MAX_K)]
     separation: Annotated[Positive, Field(le=1e6)]
-    d: Annotated[Count, AfterValidator(_scalars_only)] = 1
+    d: Annotated[Count, Field(le=MAX_D)] = 1
 
     def population(self) -> Population:
         return self
@@ -84,14 +80,35 @@ class RandomMixture(Builtin):
         return ["random", self.model_dump(exclude_defaults=True)]
 
     def simulate(self, n: int, rng: np.random.Generator) -> tuple[Floats, Truth]:
-        # Uniform variates and arithmetic alone, so that every processor draws the same bits.
-        weights, sds = 1 + 2 * rng.random(self.k), 0.5 + rng.random(self.k)
-        variances, spare = sds * sds, rng.random(self.k - 1)
-        stretch = 1 + (spare - spare.min(initial=1)) / 2
-        gaps = self.separation * stretch * np.sqrt((variances[1:] + variances[:-1]) / 2)
-        means = np.concatenate([[0], np.cumsum(gaps)])
-        mixture = Scenario(means.tolist(), weights.tolist(), variances.tolist(), Normal())
+        # The generator, roots and arithmetic alone, so that every processor draws the same bits.
+        weights, sds = 1 + 2 * rng.random(self.k), 0.5 + rng.random((self.k, self.d))
+        spare = rng.random(self.k - 1)
+        distances = self.separation * (1 + (spare - spare.min(initial=1)) / 2)
+        means, variances = (_in_line if self.d == 1 else _in_space)(sds, distances, rng)
+        order = np.argsort(means[:, 0], kind="stable")
+        mixture = Scenario(means[order], weights[order].tolist(), variances[order], Normal())
         return mixture.simulate(n, rng)
+
+
+def _in_line(sds: Floats, distances: Floats, _: np.random.Generator) -> tuple[Floats, Floats]:
+    variances = (sds * sds).ravel()
+    gaps = distances * np.sqrt((variances[1:] + variances[:-1]) / 2)
+    return np.concatenate([[0], np.cumsum(gaps)])[:, None], variances
+
+
+def _in_space(sds: Floats, distances: Floats, rng: np.random.Generator) -> tuple[Floats, Floats]:
+    """Axes turn at random. Each mean comes in from afar, until it has its distance from another."""
+    (k, d), normals = sds.shape, rng.standard_normal((*sds.shape, sds.shape[1]))
+    turns = whiten(cholesky(times_transpose(normals))[:, None], normals.swapaxes(1, 2))
+    means, variances = np.zeros((k, d)), times_transpose(turns * sds[:, None])
+    for j, distance in enumerate(distances, 1):
+        direction, roots = rng.standard_normal(d), cholesky((variances[:j] + variances[j]) / 2)
+        heading, others = whiten(roots, direction), whiten(roots, means[:j])
+        # The larger t at which |t heading - other| is the distance.
+        a, b, c = ((u * v).sum(axis=1) for u, v in [[heading] * 2, [heading, others], [others] * 2])
+        square = b * b - a * (c - distance * distance)
+        means[j] = direction * ((b + np.sqrt(np.abs(square))) / a)[square >= 0].max()
+    return means, variances
 
 
 GENERATORS: dict[str, type[Builtin]] = {"marron-wand": MarronWand, "random": RandomMixture}

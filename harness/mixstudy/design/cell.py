@@ -8,6 +8,7 @@ from mixstudy.design.methods import Method
 from mixstudy.design.sample import Sample
 from mixstudy.design.seeds import stream
 from mixstudy.design.spec import Study
+from mixstudy.errors import InputError
 from mixstudy.fitting.engine import fit_observations
 from mixstudy.methods.plugin import Plugin
 from mixstudy.methods.settings import PluginCall, Settings
@@ -61,6 +62,8 @@ class Cell:
 
     def recorded(self, exact: Floats) -> Observations:
         how = self._recording
+        if fault := how.fault_for(exact[0].size):
+            raise InputError(f"recording: {fault}")
         return observe(how.record(exact), how.resolution, how.censor_below, how.censor_above)
 
     def fit(self, replicate: int, simulated: tuple[Floats, Truth] | None = None) -> "Fit":
@@ -75,7 +78,10 @@ class Cell:
             recording = self._recording.model_dump(exclude_defaults=True)
             self._fit_keys[k] = digest("fit", *self._values, recording, *values)
         rng = stream(self._fit_keys[k], replicate)
-        return fit_observations(self.recorded(exact), method, prior, rng, truth)
+        observations = self.recorded(exact)
+        if self._population.d is None and isinstance(method, Settings):
+            method.check_sample(len(exact), observations.d, prior, observations.coarsened)
+        return fit_observations(observations, method, prior, rng, truth)
 
     def sample_of(self, fit: "Fit") -> Sample:
         assert fit.truth

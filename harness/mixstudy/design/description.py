@@ -139,6 +139,7 @@ def _arm(study: Study, arm: Arm, source: Source | None) -> stored.Arm:
         generator = Definition(**_code({"callable": arm.generator.name} | version, source))
     replicates = {label: arm.replicates_for(label) for label in axes["method"]}
     k_true = max(arm.true_ks(), default=1)
+    d = max(arm.dimensions(), default=1)
     ks = (
         max(study.methods[label].settings.known_k or 0, study.prior_for(prior, label).k_max)
         for label in axes["method"]
@@ -157,7 +158,8 @@ def _arm(study: Study, arm: Arm, source: Source | None) -> stored.Arm:
         swept={factor: levels.swept for factor, levels in arm.factors.items() if levels.swept},
         generator=generator,
         keywords=arm.generator.keywords if arm.generator else {},
-        sizes={"replicate": arm.replicates, "k": max(k_true, *ks), "component": k_true},
+        sizes={"replicate": arm.replicates, "k": max(k_true, *ks), "component": k_true}
+        | ({"dimension": d} if d > 1 else {}),
         plans=[
             Plan(
                 labels={factor: axes[factor] for factor in axes if factor != "method"},

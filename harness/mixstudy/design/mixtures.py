@@ -3,11 +3,11 @@
 import math
 from collections.abc import Callable, Mapping
 from difflib import get_close_matches
-from functools import cache
 from itertools import chain, product
 from typing import Annotated, Any, NamedTuple
 
-from pydantic import ConfigDict, Field, TypeAdapter
+import numpy as np
+from pydantic import Field
 
 from mixstudy.design.families import parse_family
 from mixstudy.design.levels import (
@@ -21,28 +21,40 @@ from mixstudy.design.levels import (
 )
 from mixstudy.design.recording import Recording, parse_recording
 from mixstudy.errors import InputError
-from mixstudy.limits import MAX_K, MAX_N
-from mixstudy.schema import Count, Positive, Real, Table, Whole, fold_keyword
+from mixstudy.limits import MAX_D, MAX_K, MAX_N
+from mixstudy.model.vector_prior import parse_matrix
+from mixstudy.schema import Count, Positive, Real, Table, Whole, checker, fold_keyword
 
 _Means = Annotated[tuple[Real, ...], Field(min_length=1, max_length=MAX_K)]
+_Vector = Annotated[tuple[Real, ...], Field(min_length=1, max_length=MAX_D)]
+_Vectors = Annotated[tuple[_Vector, ...], Field(max_length=MAX_K)]
 _Sizes = Annotated[list[Annotated[Whole, Field(ge=2, le=MAX_N)]], Field(min_length=1)]
-
-
-@cache
-def _checker(kind: Any) -> Callable[[Any], Any]:
-    return TypeAdapter(kind, config=ConfigDict(allow_inf_nan=False)).validate_python
 
 
 class _Spaced(Table):
     k: Annotated[Count, Field(le=MAX_K)]
     spacing: Positive
+    d: Annotated[Count, Field(le=MAX_D)] = 1
+
+
+def _is_nested(given: Any) -> bool:
+    return isinstance(given, list) and any(isinstance(each, list) for each in given)
 
 
 def _means(given: Any) -> Any:
     if isinstance(given, Mapping):
         spaced = _Spaced.model_validate(given)
-        given = [step * spaced.spacing for step in range(spaced.k)]
-    return _checker(_Means)(given)
+        given = [[step * spaced.spacing, *[0] * (spaced.d - 1)] for step in range(spaced.k)]
+    if not _is_nested(given):
+        return checker(_Means)(given)
+    vectors = checker(_Vectors)(given)
+    if len(lengths := sorted(set(map(len, vectors)))) > 1:
+        raise ValueError(f"one mean has {lengths[0]} coordinates, and another {lengths[-1]}")
+    return vectors if lengths[0] > 1 else tuple(chain(*vectors))
+
+
+def dimension_of(means: Any) -> int:
+    return int(np.size(means[0]))
 
 
 def _weights(given: Any) -> Any:
@@ -50,14 +62,24 @@ def _weights(given: Any) -> Any:
         if fold_keyword(given) != "equal":
             raise ValueError(f'should be "equal" or a list that sums to 1, not {given!r}')
         return "equal"
-    weights = _checker(tuple[Positive, ...])(given)
+    weights = checker(tuple[Positive, ...])(given)
     if not math.isclose(total := math.fsum(weights), 1, abs_tol=1e-6):
         raise ValueError(f"the weights sum to {total:.8g}, not 1")
     return weights
 
 
 def _variances(given: Any) -> Any:
-    return _checker(tuple[Positive, ...] if isinstance(given, list) else Positive)(given)
+    if not _is_nested(given):
+        return checker(tuple[Positive, ...] if isinstance(given, list) else Positive)(given)
+    if not all(map(_is_nested, given)):
+        raise ValueError(
+            "should be a number, a number for each component, or a matrix for each, such as "
+            "[[[1, 0], [0, 1]], [[2, 0.5], [0.5, 1]]] for two"
+        )
+    matrices = tuple(parsed(parse_matrix, x, f"component {j}") for j, x in enumerate(given, 1))
+    if len(sizes := set(map(len, matrices))) > 1:
+        raise ValueError("the matrices differ in size")
+    return matrices if sizes != {1} else tuple(matrix[0][0] for matrix in matrices)
 
 
 class _Factor(NamedTuple):
@@ -83,7 +105,7 @@ def read_factor(factor: str, given: Any, place: str) -> Levels[Any]:
     """`given` is None where the spec leaves the factor out."""
     if factor == "n":
         sizes = swept_numbers(given, place) if is_sweep(given) else given
-        sizes = parsed(_checker(_Sizes), sizes if isinstance(sizes, list) else [sizes], place)
+        sizes = parsed(checker(_Sizes), sizes if isinstance(sizes, list) else [sizes], place)
         check_distinct(sizes, place)
         return Levels({n: n for n in sizes})
     parse, default, keys = _FACTORS[factor]
@@ -103,8 +125,9 @@ def _is_one_level(factor: str, given: Mapping[str, Any], keys: frozenset[str]) -
         return is_lone_sweep(given)
     if factor == "means":
         # Lists under `k` and a misspelt `spacing` were not meant as two sets of means.
-        spelt = (get_close_matches(key.lower(), keys, 1, 0.8) for key in given)
-        if keys <= given.keys() or (len(given) == 2 and set(chain(*spelt)) == keys):
+        needed = keys - {"d"}
+        spelt = [get_close_matches(key.lower(), keys, 1, 0.8) for key in given]
+        if needed <= given.keys() or (all(spelt) and set(chain(*spelt)) >= needed):
             return True
     # Under a label, a number is no level of these factors, and a list is one of means alone.
     kinds = (int, float) if factor == "means" else (int, float, list)
@@ -124,10 +147,18 @@ def check_lengths(factors: Mapping[str, Levels[Any]], place: str) -> None:
                     f"{place}: {factor}.{label} has {len(level)} entries, but means.{lengths[k]} "
                     f"has {k}{ways and '; '}{ways}"
                 )
+    dimensions = {dimension_of(means): label for label, means in factors["means"].values.items()}
+    for (label, level), d in product(factors["variances"].values.items(), dimensions):
+        if np.ndim(level) == 3 and len(level[0]) != d:
+            raise InputError(
+                f"{place}: the matrices of variances.{label} have {len(level[0])} rows, but d is "
+                f"{d} in means.{dimensions[d]}"
+            )
 
 
 def written(factor: str, level: Any) -> Any:
     """A level as a spec would state it in full."""
     if factor in ("family", "recording"):
-        return level.model_dump(exclude_defaults=True) or {"family": "normal"}.get(factor, "exact")
-    return list(level) if isinstance(level, tuple) else level
+        stated = level.model_dump(mode="json", exclude_defaults=True)
+        return stated or {"family": "normal"}.get(factor, "exact")
+    return [written(factor, each) for each in level] if isinstance(level, tuple) else level

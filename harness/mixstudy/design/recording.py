@@ -4,16 +4,25 @@ from collections.abc import Mapping
 from typing import Annotated, Any, Self
 
 import numpy as np
-from pydantic import Field, model_validator
+from pydantic import Field, PlainValidator, model_validator
 
 from mixstudy.numerics.arrays import Floats
-from mixstudy.schema import Real, Table, fold_keyword
+from mixstudy.schema import Real, Table, checker, fault_in_length, fold_keyword
+
+_Step = Annotated[Real, Field(ge=0)]
+
+
+def _resolution(given: Any) -> Any:
+    if not isinstance(given, list | tuple):
+        return checker(_Step)(given)
+    steps = checker(tuple[_Step, ...])(given)
+    return steps[0] if len(set(steps)) == 1 else steps
 
 
 class Recording(Table):
-    """A resolution of 0 is exact."""
+    """A resolution of 0 is exact. Vectors may have one for each coordinate."""
 
-    resolution: Annotated[Real, Field(ge=0)] = 0.0
+    resolution: Annotated[Any, PlainValidator(_resolution)] = 0.0
     censor_below: Real | None = None
     censor_above: Real | None = None
 
@@ -28,9 +37,16 @@ class Recording(Table):
     def coarsens(self) -> bool:
         return bool(self.model_dump(exclude_defaults=True))
 
+    def fault_for(self, d: int) -> str | None:
+        if d > 1 and (self.censor_below, self.censor_above) != (None, None):
+            return "a coordinate of a vector cannot be censored"
+        fault = fault_in_length(self.resolution, d)
+        return fault and f"resolution: {fault}"
+
     def record(self, exact: Floats) -> Floats:
         """Values at or past a limit become that limit, and the rest are rounded."""
-        recorded = np.rint(exact / self.resolution) * self.resolution if self.resolution else exact
+        step = np.where(self.resolution, self.resolution, 1)
+        recorded = np.where(self.resolution, np.rint(exact / step) * step, exact)
         if (below := self.censor_below) is not None:
             recorded = np.where(np.minimum(exact, recorded) <= below, below, recorded)
         if (above := self.censor_above) is not None:

@@ -13,7 +13,7 @@ from mixstudy.numerics.arrays import Floats, Ints
 class Sample:
     """Each part of the truth is None if a generator did not give it."""
 
-    y: Floats  # as recorded
+    y: Floats  # as recorded: (n,), or (n, d) with means (k, d) and variances (k, d, d)
     labels: Ints | None  # each value's component from 0, or -1 for none
     k: int | None
     weight: Floats | None

@@ -40,7 +40,7 @@ class Shard(NamedTuple):
         chosen = np.zeros(layout.size, bool)
         groups = [
             (
-                n * _sweeps(study.methods[label]),
+                n * _sweeps(study.methods[label]) * d,
                 label_order(name),
                 label_order(label),
                 name,
@@ -48,6 +48,7 @@ class Shard(NamedTuple):
                 n,
             )
             for name, arm in study.arms.items()
+            for d in [max(arm.dimensions(), default=1)]
             for label, n in product(arm.factors["method"].values, arm.factors["n"].values)
         ]
         loads = np.zeros(self.of, np.int64)

@@ -134,18 +134,21 @@ class Study:
         levels = {factor: each.values for factor, each in arm.factors.items()}
         coarsenings = {recording.coarsens for recording in levels["recording"].values()}
         true_ks: list[int | None] = [*arm.true_ks()] or [None]
+        dimensions = list(arm.dimensions())  # a user's generator tells its d only with a sample
         for label, method in levels["method"].items():
-            priors = [self.prior_for(prior, label) for prior in levels["prior"]]
-            for name, prior in zip(levels["prior"], priors, strict=True):
-                prior.for_dimension(
-                    1, f"methods.{label}.prior" if method.prior else f"priors.{name}"
-                )
+            priors = {name: self.prior_for(name, label) for name in levels["prior"]}
+            for (name, prior), d in product(priors.items(), dimensions):
+                place = f"methods.{label}.prior" if method.prior else f"priors.{name}"
+                prior.for_dimension(d, place)
             for k in true_ks if method.told_true_k else [None]:
                 if isinstance(settings := self.settings_for(label, k), PluginCall):
                     continue
-                for n, prior, coarsened in product(levels["n"], priors, coarsenings):
+                for n, prior, coarsened in product(levels["n"], priors.values(), coarsenings):
                     try:
-                        settings.check_sample(n, 1, prior, coarsened)
+                        if not dimensions:
+                            settings.check(n, prior, coarsened)
+                        for d in dimensions:
+                            settings.check_sample(n, d, prior, coarsened)
                     except ValueError as fault:
                         raise InputError(f"methods.{label}{where}: {fault}") from None
 

@@ -10,6 +10,7 @@ import numpy as np
 from mixstudy.methods.functions import load_function
 from mixstudy.methods.posterior import Draws, Posterior
 from mixstudy.methods.settings import PluginCall
+from mixstudy.model.matrices import component_parameter
 from mixstudy.model.observations import Observations
 from mixstudy.model.prior import Prior
 from mixstudy.numerics.arrays import Floats, Ints
@@ -41,10 +42,10 @@ class Plugin:
         bounds = {bound: getattr(observations, bound).copy() for bound in self._bounds}
         y, resolved = observations.values.copy(), prior.resolve(observations)
         returned = self._function(y, resolved, rng, **bounds, **deepcopy(self._keywords))
-        return check_returned(returned, prior.k_max, self.known_k, len(observations))
+        return check_returned(returned, prior.k_max, self.known_k, len(y), observations.d)
 
 
-def check_returned(returned: Any, k_max: int, known_k: int | None = None, n: int = 0) -> Posterior:
+def check_returned(returned: Any, k_max: int, known_k: int | None = None, n: int = 0, d: int = 1) -> Posterior:
     """The posterior that a plug-in's return value stands for. Raises ValueError on a fault."""
     if isinstance(returned, np.ndarray | list):
         returned = {"p_k": returned}
@@ -61,9 +62,9 @@ def check_returned(returned: Any, k_max: int, known_k: int | None = None, n: int
         for name in _PROBABILITIES
         if name in given
     }
-    draws = _check_draws(given, k_max, known_k) if given.keys() & _PARAMETERS else None
+    draws = _check_draws(given, k_max, known_k, d) if given.keys() & _PARAMETERS else None
     labels = _check_labels(given["labels"], n) if "labels" in given else None
-    if draws is None and labels is None and "p_k" not in values:
+    if draws is None and labels is None and not values:
         raise ValueError("returned neither p_k nor draws of weight, mean and variance, nor labels")
     values |= _check_extra(given.get("extra", {}))
     problems = given.get("problems", ())
@@ -115,23 +116,25 @@ def _check_probabilities(name: str, given: Any, k_max: int) -> Floats:
     return probabilities / total
 
 
-def _check_draws(given: Mapping[str, Any], k_max: int, known_k: int | None) -> Draws:
+def _check_draws(given: Mapping[str, Any], k_max: int, known_k: int | None, d: int) -> Draws:
     if missing := [name for name in _PARAMETERS if name not in given]:
         raise ValueError(f"returned draws with no {' or '.join(missing)}")
-    arrays = [_numbers(name, given[name]) for name in _PARAMETERS]
-    shapes = [array.shape for array in arrays]
-    if len(set(shapes)) > 1 or not 1 <= arrays[0].ndim <= 3 or not arrays[0].size:
+    weight = _numbers("weight", given["weight"])
+    if not 1 <= weight.ndim <= 3 or not weight.size:
         raise ValueError(
-            f"returned weight, mean and variance of shapes {', '.join(map(str, shapes))}; they "
-            "should share one shape: (component), (draw, component) or (chain, draw, component)"
+            f"returned weight of shape {weight.shape}; weight, mean and variance should share one "
+            "shape: (component), (draw, component) or (chain, draw, component)"
         )
-    weight, mean, variance = (np.array(array, ndmin=3) for array in arrays)
-    present = ~np.isnan(weight)
-    k = present.sum(axis=-1, dtype=np.int64)
+    mean, variance = (
+        component_parameter(name, _numbers(name, given[name]), weight.shape, d)
+        for name in _PARAMETERS[1:]
+    )
+    weight, mean, variance = (x[(None,) * (3 - weight.ndim)] for x in (weight, mean, variance))
+    k = (~np.isnan(weight)).sum(axis=-1, dtype=np.int64)
     padded = np.arange(weight.shape[-1]) >= k[..., None]
-    if any((np.isnan(array) != padded).any() for array in (weight, mean, variance)):
+    if any((np.isnan(array).T != padded.T).any() for array in (weight, mean, variance)):
         raise ValueError("returned NaN in a draw; NaN may only pad all three arrays past its k")
-    if np.isinf(mean).any() or np.isinf(variance).any() or (variance <= 0).any():
+    if np.isinf(mean).any() or np.isinf(variance).any() or (d == 1 and (variance <= 0).any()):
         raise ValueError("returned an infinite mean, or a variance that is not positive and finite")
     totals = np.nansum(weight, axis=-1, keepdims=True)
     if (weight < 0).any() or (np.abs(totals - 1) > _SUM_TOLERANCE).any():
@@ -140,5 +143,5 @@ def _check_draws(given: Mapping[str, Any], k_max: int, known_k: int | None) -> D
         raise ValueError(f"returned draws with k other than the given {known_k}")
     if (largest := int(k.max())) > (known_k or k_max):
         raise ValueError(f"returned a draw with {largest} components, but k_max is {k_max}")
-    trimmed = (array[..., :largest].copy() for array in (weight / totals, mean, variance))
+    trimmed = (array[:, :, :largest].copy() for array in (weight / totals, mean, variance))
     return Draws(k, *trimmed)

@@ -1,11 +1,10 @@
 """Small symmetric matrices, by plain arithmetic: BLAS rounds differently on each processor."""
 
-import math
 from typing import Any
 
 import numpy as np
 
-from mixstudy.numerics.arrays import Floats
+from mixstudy.numerics.arrays import Floats, Ints
 
 _ASYMMETRY = 1e-5  # as a correlation; single precision passes
 _LEAST_EIGENVALUE = 1e-12  # of the correlations
@@ -18,13 +17,39 @@ def covariance_of(values: Floats) -> Floats:
     return np.array([(centred * column).mean(axis=1) for column in centred])
 
 
-def cholesky(matrix: Floats) -> Floats:
-    """The lower triangular L whose L L' is the matrix."""
-    root = np.zeros(matrix.shape)
-    for row, column in zip(*np.tril_indices(len(matrix)), strict=True):
-        rest = matrix[row, column] - math.fsum(root[row, :column] * root[column, :column])
-        root[row, column] = math.sqrt(rest) if row == column else rest / root[column, column]
-    return root
+def cholesky(matrices: Floats) -> Floats:
+    """For each of (..., d, d) matrices, the lower triangular L whose L L' it is."""
+    rest, roots = np.array(matrices, float), np.zeros(matrices.shape)
+    for at in range(rest.shape[-1]):
+        roots[..., at, at] = np.sqrt(rest[..., at, at])
+        below = roots[..., at + 1 :, at] = rest[..., at + 1 :, at] / roots[..., at, at, None]
+        rest[..., at + 1 :, at + 1 :] -= below[..., :, None] * below[..., None, :]
+    return roots
+
+
+def whiten(roots: Floats, x: Floats) -> Floats:
+    """The z whose L z is x, for (..., d, d) lower triangular L and (..., d) x."""
+    z = x + np.zeros(roots.shape[:-1])
+    for at in range(z.shape[-1]):
+        z[..., at] /= roots[..., at, at]
+        z[..., at + 1 :] -= z[..., at, None] * roots[..., at + 1 :, at]
+    return z
+
+
+def colour(roots: Floats, which: Ints, z: Floats) -> Floats:
+    """L z for (n, d) z, with the L of each row chosen among (k, d, d) roots."""
+    x = np.zeros(z.shape)
+    for at in range(z.shape[1]):
+        x[:, at:] += roots[which, at:, at] * z[:, at, None]
+    return x
+
+
+def times_transpose(matrices: Floats) -> Floats:
+    return np.asarray((matrices[..., :, None, :] * matrices[..., None, :, :]).sum(axis=-1))
+
+
+def diagonals(matrices: Floats) -> Floats:
+    return matrices.diagonal(axis1=-2, axis2=-1)
 
 
 def as_matrix(given: Any, d: int) -> Floats:
@@ -38,7 +63,7 @@ def is_diagonal(matrix: Any) -> bool:
 
 def fault_in_covariances(matrices: Floats) -> str | None:
     """What keeps one of (..., d, d) finite matrices from being a covariance, at any scale."""
-    variances = matrices.diagonal(axis1=-2, axis2=-1)
+    variances = diagonals(matrices)
     if not (variances > 0).all():
         return "not positive definite"
     sds = np.sqrt(variances)
@@ -51,3 +76,33 @@ def fault_in_covariances(matrices: Floats) -> str | None:
 
 def symmetric(matrices: Floats) -> Floats:
     return (matrices + matrices.swapaxes(-2, -1)) / 2
+
+
+def as_tuples(values: Floats) -> Any:
+    """Which a frozen table can hold."""
+    return tuple(map(as_tuples, values)) if values.ndim else float(values)
+
+
+def without_unit_axes(values: Floats, d: int, axes: int = 1) -> Floats:
+    """Scalars have none of the last axes, which run over coordinates."""
+    return values.reshape(values.shape[:-axes]) if d == 1 else values
+
+
+def component_parameter(name: str, given: Floats, leading: tuple[int, ...], d: int) -> Floats:
+    """A user's means or variances in their full shape. One variance may serve all coordinates.
+
+    Raises ValueError on another shape. NaN passes.
+    """
+    axes = 1 if name == "mean" else 2
+    shape = (*leading, *[d] * axes)
+    if given.shape == leading and (axes == 2 or d == 1):
+        given = given[..., None, None] * np.eye(d) if axes == 2 else given[..., None]
+    if given.shape != shape:
+        wanted = leading if d == 1 else shape
+        raise ValueError(f"returned {name} of shape {given.shape}, where {wanted} belongs")
+    if axes == 2 and d > 1:
+        whole = np.isfinite(given).all(axis=(-2, -1))
+        if fault := fault_in_covariances(given[whole]):
+            raise ValueError(f"returned a covariance that is {fault}")
+        given = symmetric(given)
+    return without_unit_axes(given, d, axes)

@@ -11,10 +11,10 @@ class Truth:
     """Any part may be unknown. The measures that need it are then left out."""
 
     weights: Floats | None = None
-    means: Floats | None = None
-    variances: Floats | None = None
+    means: Floats | None = None  # (k,), or (k, d) for vectors
+    variances: Floats | None = None  # (k,) or (k, d, d)
     allocation: Ints | None = None  # each observation's component, from 0; -1 for none
-    density: Callable[[Floats], Floats] | None = None  # before rounding or censoring
+    density: Callable[[Floats], Floats] | None = None  # of x or (..., d), before recording
     k: int | None = None
 
     def __post_init__(self) -> None:

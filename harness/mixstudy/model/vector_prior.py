@@ -1,15 +1,15 @@
 """The prior on a component's mean and precision, in d coordinates. A scalar is the case d = 1."""
 
 from collections.abc import Iterator, Mapping
-from functools import cache
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
 import numpy as np
-from pydantic import BeforeValidator, ConfigDict, PlainValidator, TypeAdapter, model_validator
+from pydantic import BeforeValidator, PlainValidator, model_validator
 
 from mixstudy.errors import InputError
 from mixstudy.model.matrices import (
     as_matrix,
+    as_tuples,
     covariance_of,
     fault_in_covariances,
     is_diagonal,
@@ -18,7 +18,7 @@ from mixstudy.model.matrices import (
 from mixstudy.model.observations import Observations
 from mixstudy.model.partition_prior import GammaHyperprior, Shape
 from mixstudy.numerics.arrays import Floats
-from mixstudy.schema import Positive, Real, Table, fold_keyword, unknown_name
+from mixstudy.schema import Positive, Real, Table, checker, fault_in_length, fold_keyword, unknown_name
 
 _CENTERS = ["midrange", "median", "mean"]
 
@@ -33,35 +33,25 @@ class VectorPrior(NamedTuple):
     rate: Floats  # (d, d): B, or the rate of its hyperprior
 
 
-@cache
-def _adapter(kind: Any) -> TypeAdapter[Any]:
-    return TypeAdapter(kind, config=ConfigDict(allow_inf_nan=False))
-
-
 def _is_list(given: Any) -> bool:
     return isinstance(given, list | tuple) or np.ndim(given) > 0
 
 
 def _numbers(kind: Any, given: Any) -> Any:
     """One number for all coordinates, or a number for each."""
-    return _adapter(tuple[kind, ...] if _is_list(given) else kind).validate_python(given)
+    return checker(tuple[kind, ...] if _is_list(given) else kind)(given)
 
 
 def parse_matrix(given: Any) -> Any:
     """A positive number, a diagonal, or the rows of a symmetric, positive definite matrix."""
     if not (_is_list(given) and any(map(_is_list, given))):
         return _numbers(Positive, given)
-    rows = _adapter(tuple[tuple[Real, ...], ...]).validate_python(given)
+    rows = checker(tuple[tuple[Real, ...], ...])(given)
     if any(len(row) != len(rows) for row in rows):
         raise ValueError(f"the matrix has {len(rows)} rows, and each needs as many numbers")
     if fault := fault_in_covariances(np.array(rows)):
         raise ValueError(f"the matrix is {fault}")
-    return _written(symmetric(np.array(rows)))
-
-
-def _written(values: Floats) -> Any:
-    """As tuples, which a frozen table can hold."""
-    return tuple(map(_written, values)) if values.ndim else float(values)
+    return as_tuples(symmetric(np.array(rows)))
 
 
 def _center(given: Any) -> Any:
@@ -142,12 +132,8 @@ class ComponentPrior(Table):
         matrices = {"mean_covariance": self.mean_covariance, "precision_rate": rate}
         lists = {"mean_center": self.mean_center, "mean_sd": self.mean_sd} | matrices
         for key, value in lists.items():
-            if not isinstance(value, tuple):
-                continue
-            if len(value) != d == 1:
-                yield key, f"should be one number; to try several, write {{ sweep = {[*value]} }}"
-            if len(value) != d:
-                yield key, f"has {len(value)} entries, but the sample has {d} coordinates"
+            if fault := fault_in_length(value, d):
+                yield key, fault
             if np.ndim(value) == 2 and self.covariance == "diagonal" and not is_diagonal(value):
                 yield key, "should be diagonal, as the covariances are"
         if self.covariance == "spherical" and isinstance(rate, tuple):
@@ -180,13 +166,13 @@ class ComponentPrior(Table):
             return self
         center, spread, shape, rate_shape, rate = self.vector(observations)
         law: Any = WishartHyperprior
-        means: dict[str, Any] = {"mean_sd": None, "mean_covariance": _written(spread)}
+        means: dict[str, Any] = {"mean_sd": None, "mean_covariance": as_tuples(spread)}
         if observations.d == 1:
             center, rate, law = center[0], rate[0, 0], GammaHyperprior
             means = {"mean_sd": float(np.sqrt(spread[0, 0])), "mean_covariance": None}
-        stated = _written(rate)
+        stated = as_tuples(rate)
         resolved = {
-            "mean_center": _written(center),
+            "mean_center": as_tuples(center),
             "precision_shape": shape,
             "precision_rate": law.model_construct(shape=rate_shape, rate=stated)
             if rate_shape

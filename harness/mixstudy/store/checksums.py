@@ -23,6 +23,10 @@ def _multipliers(name: str, count: int) -> Sums:
 
 def share(name: str, values: Floats, zero_padded: bool = False) -> Sums:
     """One variable's part in each fit's checksum. NaN and padding add nothing."""
+    if values.ndim > 2:  # so that no entry's part changes as the axis of coordinates comes or grows
+        names = [name, *(f"{name}[{at}]" for at in range(1, values.shape[2]))]
+        parts = [share(each, values[:, :, at]) for at, each in enumerate(names)]
+        return np.asarray(np.sum(parts, axis=0, dtype=np.uint64))
     rows = values.reshape(len(values), int(np.prod(values.shape[1:])))
     counted = ~np.isnan(rows)
     if zero_padded:

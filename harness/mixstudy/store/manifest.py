@@ -172,7 +172,11 @@ class Manifest(Record):
 
     @property
     def has_vectors(self) -> bool:
-        return any("dimension" in arm.sizes for arm in self.arms.values())
+        """Or may have: a user's generator need not tell of its coordinates."""
+        return any(
+            "dimension" in arm.sizes or (arm.generator and SOURCE in arm.generator.value)
+            for arm in self.arms.values()
+        )
 
     def definitions(self) -> Iterator[tuple[Place, Definition]]:
         for table in ("priors", "methods", "metrics"):
@@ -219,7 +223,7 @@ def builtin_columns() -> dict[str, Column]:
     return {
         name: Column(
             definition=variable.definition,
-            axes=[variable.axis] if variable.axis else [],
+            axes=list(variable.axes),
             zero_padded=variable.zero_padded,
         )
         for name, variable in VARIABLES.items()

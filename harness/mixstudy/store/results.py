@@ -4,6 +4,7 @@ import math
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
+from itertools import zip_longest
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -52,9 +53,9 @@ class Results:
                 values[name][having] = entries
                 continue
             shapes = list(map(np.shape, entries))
-            values[name] = np.full((len(rows), *np.max(shapes, axis=0)), np.nan)
+            values[name] = np.full((len(rows), *_largest(shapes)), np.nan)
             for position, entry, shape in zip(having, entries, shapes, strict=True):
-                values[name][(position, *map(slice, shape))] = entry
+                values[name][(position, *_corner(shape, values[name].ndim - 1))] = entry
         return cls(fits, values)
 
     @classmethod
@@ -63,11 +64,12 @@ class Results:
         ends = np.cumsum([len(part.fits) for part in parts])
         for name in {name for part in parts for name in part.values}:
             shapes = [part.values[name].shape[1:] for part in parts if name in part.values]
-            joined.values[name] = np.full((ends[-1], *map(max, zip(*shapes, strict=True))), np.nan)
+            joined.values[name] = np.full((ends[-1], *_largest(shapes)), np.nan)
         for part, end in zip(parts, ends, strict=True):
             rows = slice(end - len(part.fits), end)
             for name, column in part.values.items():
-                joined.values[name][(rows, *map(slice, column.shape[1:]))] = column
+                whole = joined.values[name]
+                whole[(rows, *_corner(column.shape[1:], whole.ndim - 1))] = column
             for name, states in part.measured.items():
                 joined.measured.setdefault(name, np.zeros(ends[-1], np.int8))[rows] = states
             joined.messages |= part.messages
@@ -88,6 +90,15 @@ class Results:
         return self.values.get("status", np.zeros(len(self.fits)))
 
 
+def _largest(shapes: Sequence[Sequence[int]]) -> list[int]:
+    return [max(sizes) for sizes in zip_longest(*shapes, fillvalue=1)]
+
+
+def _corner(shape: Sequence[int], axes: int) -> tuple[slice | int, ...]:
+    """Where it lies in a larger array. A scalar's numbers go under the first coordinate."""
+    return (*map(slice, shape), *[0] * (axes - len(shape)))
+
+
 def finished(status: NDArray[Any]) -> Bools:
     """Which fits have values."""
     have: Bools = (status == Status.OK) | (status == Status.UNRELIABLE)
@@ -97,9 +108,9 @@ def finished(status: NDArray[Any]) -> Bools:
 def resized(values: Floats, shape: Sequence[int], zero_padded: bool = False) -> Floats:
     """Rows cut or padded to `shape`. Probabilities past a fit's own k_max are 0, not NaN."""
     if values.shape[1:] != tuple(shape):
-        common = (slice(None), *map(slice, map(min, values.shape[1:], shape)))
+        common = list(map(min, values.shape[1:], shape))
         values, given = np.full((len(values), *shape), np.nan), values
-        values[common] = given[common]
+        values[:, *_corner(common, len(shape))] = given[:, *_corner(common, given.ndim - 1)]
     if zero_padded:
         return np.where(np.isnan(values) & ~np.isnan(values[..., :1]), 0.0, values)
     return values

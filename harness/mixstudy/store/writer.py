@@ -64,7 +64,7 @@ class Writer:
         self._cubes = cubes_of(self.claim.folder, manifest, self.layout)
 
     def _make_room(self, results: Results) -> None:
-        """Plug-ins' extras, and a generator's k, are known only once fits come in."""
+        """Plug-ins' extras, and a generator's k and d, are known only once fits come in."""
         methods = self.manifest.methods
         extras = {
             label: sorted({*methods[label].extras, *names})
@@ -108,10 +108,12 @@ class Writer:
         """Longer axes, if some of these results need them."""
         sizes = dict(cube.arm.sizes)
         for name, column in results.values.items():
-            for along, axis in enumerate(cube.own_axes(name), 1):
-                if column.shape[along] > sizes[axis]:
+            axes = cube.columns[name].axes if name in cube.columns else []
+            for along, axis in enumerate(axes[: column.ndim - 1], 1):
+                if column.shape[along] > (size := sizes.get(axis, 1)):
                     used = np.nonzero(~np.isnan(column[rows]))[along]
-                    sizes[axis] = max(sizes[axis], int(used.max(initial=0)) + 1)
+                    if (needed := int(used.max(initial=0)) + 1) > size:
+                        sizes[axis] = needed
         sizes["k"] = max(sizes["k"], sizes["component"])
         return None if sizes == cube.arm.sizes else sizes
 

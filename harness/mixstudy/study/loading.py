@@ -26,6 +26,7 @@ from mixstudy.store.reader import Snapshot, take_snapshot
 # An arm's attributes list no more than this; `mixstudy status` counts every failure.
 MAX_LISTED_FAILURES = 10_000
 MAX_LISTED_DENSITIES = 500
+MAX_LISTED_SURFACES = 60  # of those, the densities of vectors
 MAX_LISTED_ARMS = 100  # or none, since each arm's attributes would list them all
 
 Folder = str | os.PathLike[str]
@@ -131,6 +132,7 @@ def _true_densities(arm: Arm) -> Iterator[dict[str, Any]]:
         islice(product(*(plan.labels[factor] for factor in factors)), MAX_LISTED_DENSITIES)
         for plan in arm.plans
     )
+    surfaces = 0
     for labels in sorted({labels for cross in crosses for labels in cross}):
         cell = dict(zip(factors, labels, strict=True))
         levels = {factor: arm.design[factor][str(label)] for factor, label in cell.items()}
@@ -140,6 +142,7 @@ def _true_densities(arm: Arm) -> Iterator[dict[str, Any]]:
             population = Scenario(family=parse_family(levels.pop("family")), **levels)
         if not isinstance(population, Scenario):  # its mixture differs in each replicate
             return
-        x = population.grid()
-        curve = {"x": x.tolist(), "density": population.density(x).tolist()}
+        if population.d > 1 and (surfaces := surfaces + 1) > MAX_LISTED_SURFACES:
+            continue
+        curve = population.picture()
         yield cell | ({"curve": curve} if builtin else curve)

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import closing
 from copy import copy
 from dataclasses import dataclass, replace
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -25,7 +26,7 @@ from mixstudy.study.preparation import Request, describe_redoing
 from mixstudy.variables import Status
 
 PILOT_FITS = 64  # the most for one method at one n
-Group = tuple[str, int]  # a method, with all that it is swept into, and an n
+Group = tuple[str, int, int]  # a method, with all that it is swept into, a d and an n
 
 
 @dataclass
@@ -47,23 +48,26 @@ def describe_plan(request: Request, folder: Path, pilot_seconds: float) -> str:
     costs = dict(_pilot(job, members, to_do, pilot_seconds))
 
     rows = []
-    for (method, n), cost in costs.items():
-        fits, left = len(members[method, n]), int(to_do[members[method, n]].sum())
+    for group, cost in costs.items():
+        (method, d, n), fits, left = group, len(members[group]), int(to_do[members[group]].sum())
         rows.append(
             {
                 "method": method,
+                "d": d,
                 "n": n,
                 "fits": fits,
                 "done": fits - left,
                 "to do": left,
                 "seconds a fit": cost.seconds,
                 "core-hours": left * cost.seconds / 3600 if left else 0.0,
-                "MCSE of a share": 0.5 / math.sqrt(replicates[method, n]),
+                "MCSE of a share": 0.5 / math.sqrt(replicates[group]),
                 "": cost.note,
                 "bytes": 8 * fits * (cost.numbers + 1),
             }
         )
-    table = pd.DataFrame(rows).sort_values(["method", "n"])
+    table = pd.DataFrame(rows).sort_values(["method", "d", "n"])
+    if (table["d"] == 1).all():
+        del table["d"]
     hours, size = table["core-hours"].sum(), table.pop("bytes").sum()
     files = _count_files(extension, frozenset().union(*(cost.variables for cost in costs.values())))
     usual = max(replicates.values())
@@ -101,11 +105,16 @@ def _groups(study: Study, extension: Extension) -> tuple[dict[Group, Ints], dict
     group_of = np.zeros(extension.layout.size, np.int32)
     for name, arm in study.arms.items():
         grid, methods = extension.layout.grids[name], arm.factors["method"]
-        for label in methods.values:
-            for n in arm.factors["n"].values:
-                group = methods.stem(label), n
-                region = grid.region({"method": label, "n": n})
-                grid.part(group_of)[region] = numbers.setdefault(group, len(numbers))
+        for d, labels in (arm.dimensions() or {1: {}}).items():
+            is_of_d = np.ones(grid.shape, bool)
+            for factor, chosen in labels.items():
+                others = set(grid.axes[factor]).difference(chosen)
+                along = np.moveaxis(is_of_d, list(grid.axes).index(factor), 0)
+                along[[grid.positions[factor][each] for each in others]] = False
+            for label, n in product(methods.values, arm.factors["n"].values):
+                group, region = (methods.stem(label), d, n), grid.region({"method": label, "n": n})
+                part = grid.part(group_of)[region]
+                part[is_of_d[region]] = numbers.setdefault(group, len(numbers))
                 replicates[group] = min(arm.replicates_for(label), replicates.get(group, 2**62))
     fits = np.flatnonzero(extension.asked)
     members = (fits[rows] for rows in groups(group_of[fits]))
@@ -127,26 +136,26 @@ def _pilot(
     job: Job, members: dict[Group, Ints], to_do: Bools, seconds: float
 ) -> Iterator[tuple[Group, Cost]]:
     """Time each method from the smallest n up. Once time is short, scale its cost by n."""
-    sizes: dict[str, list[int]] = {}
-    for method, n in sorted(members):
-        sizes.setdefault(method, []).append(n)
+    sizes: dict[tuple[str, int], list[int]] = {}
+    for method, d, n in sorted(members):
+        sizes.setdefault((method, d), []).append(n)
     with closing(Supervisor(pickle.dumps(job))) as supervisor:
-        for method, ns in sizes.items():
+        for (method, d), ns in sizes.items():
             left, cost, last_n = seconds / len(sizes), Cost(), 1
             for n in ns:
                 if left < 0:
                     cost = replace(cost, seconds=cost.seconds * n / last_n)
                     cost.note = cost.note or "scaled by n"
                 else:
-                    pending = members[method, n][to_do[members[method, n]]]
-                    fits = pending if len(pending) else members[method, n]
+                    pending = members[method, d, n][to_do[members[method, d, n]]]
+                    fits = pending if len(pending) else members[method, d, n]
                     # A few, from all over the design.
                     some = np.random.default_rng(0).choice(fits, min(PILOT_FITS, len(fits)), False)
                     budget = seconds / len(sizes) / len(ns) / 2 if len(pending) else 0.0
                     results, spent = supervisor.fit_batch(some, budget)
                     cost, left = _cost_of(results, spent), left - spent
                 last_n = n
-                yield (method, n), cost
+                yield (method, d, n), cost
 
 
 def _cost_of(results: Results, seconds: float) -> Cost:
