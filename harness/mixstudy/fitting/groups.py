@@ -176,6 +176,8 @@ def find_groups(fit: "Fit", count: int | None = None) -> xr.Dataset:
         isinstance(count, bool) or not isinstance(count, Integral) or count < 1
     ):
         raise InputError(f"count must be a whole number from 1, not {count!r}")
+    if fit.observations.d > 1:
+        raise InputError("groups and cut-offs are for scalars; for vectors use partition()")
     mixtures = _Mixtures.of(fit.draws)
     landscape = _Landscape(mixtures, fit.observations)
     pairs = list(pairwise(landscape.peaks(count)))

@@ -1,5 +1,6 @@
 """The result of one fit."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -15,7 +16,7 @@ from mixstudy.methods.posterior import Posterior
 from mixstudy.metrics.labels import PARAMETERS, best_allocation, relabel
 from mixstudy.metrics.matching import Groups
 from mixstudy.metrics.partitions import likeliest_partition
-from mixstudy.metrics.predictive import evenly_spaced, log_predictive
+from mixstudy.metrics.predictive import evenly_spaced, is_near, log_predictive, marginal
 from mixstudy.metrics.sampled import Sampled, has_k
 from mixstudy.model.data import pack
 from mixstudy.model.densities import classification, log_likelihoods
@@ -23,18 +24,20 @@ from mixstudy.model.observations import Observations
 from mixstudy.model.prior import Prior
 from mixstudy.model.table import MixtureTable
 from mixstudy.model.truth import Truth
-from mixstudy.numerics.arrays import Bools, Floats, Ints
+from mixstudy.numerics.arrays import Floats, Ints
 from mixstudy.variables import VARIABLES
+
+Coordinates = int | str | Sequence[int | str] | None
 
 _BAND_DRAWS = 1000
 _NOTABLE_AT_LIMIT = 0.02
-_FAR = 1e30  # ranges from the sample; single precision ends soon after, and every density before
-_CLASSIFIABLE = 1e12
+_CLASSIFIABLE = 1e12  # ranges from the sample
+_OF_COORDINATES = ("dimension", "dimension_2")
 
 
 def _numbered(dataset: xr.Dataset) -> xr.Dataset:
-    """k and components count from 1; chains, draws and observations from 0."""
-    starts = {name: int(name in ("k", "component")) for name in dataset.dims}
+    """k, components and coordinates count from 1; chains, draws and observations from 0."""
+    starts = {name: int(name in ("k", "component", *_OF_COORDINATES)) for name in dataset.dims}
     return dataset.assign_coords(
         {name: np.arange(dataset.sizes[name]) + start for name, start in starts.items()}
     )
@@ -42,7 +45,7 @@ def _numbered(dataset: xr.Dataset) -> xr.Dataset:
 
 def _components(dimensions: tuple[str, ...], parts: Any, **others: Any) -> xr.Dataset:
     named = {
-        f"component_{name}": (dimensions, part)
+        f"component_{name}": ((*dimensions, *_OF_COORDINATES)[: part.ndim], part)
         for name, part in zip(PARAMETERS, parts, strict=True)
     }
     return _numbered(xr.Dataset(others | named))
@@ -63,7 +66,8 @@ class Fit:
     def __repr__(self) -> str:
         verdict = "unreliable" if self.problems else "ok"
         count = f"k = {self.modal_k}" if self.has_k else f"{self.modal_k} filled"
-        lines = [f"<Fit of {len(self.observations)} values, {count}: {verdict}>"]
+        kind = "values" if (d := self.observations.d) == 1 else f"vectors of {d}"
+        lines = [f"<Fit of {len(self.observations)} {kind}, {count}: {verdict}>"]
         return "\n".join([*lines, *self.problems, *self.notes])
 
     @property
@@ -119,16 +123,18 @@ class Fit:
         """The cube's variables for this fit; NaN where one does not apply."""
         largest_k = int(self.values.get("k_known") or self.values["k_max"])
         sizes = {"k": largest_k, "component": int(self.values.get("k_true", 0))}
+        sizes |= {"dimension": self.observations.d} if self.observations.d > 1 else {}
         variables: dict[str, Any] = {}
         for name, variable in VARIABLES.items():
             if variable.needs_truth and self.truth is None:
                 continue
             value = self.values.get(name, np.nan)
-            if variable.axis:
-                given = np.atleast_1d(value)
+            if axes := [axis for axis in variable.axes if axis in sizes]:
                 padding = 0.0 if variable.zero_padded and name in self.values else np.nan
-                value = np.append(given, [padding] * (sizes[variable.axis] - len(given)))
-            variables[name] = (variable.axis or (), value, {"definition": variable.definition})
+                value = np.full([sizes[axis] for axis in axes], padding)
+                if name in self.values:
+                    value[: len(given := np.asarray(self.values[name]))] = given
+            variables[name] = (axes, value, {"definition": variable.definition})
         variables |= {
             name: ((), self.values[name]) for name in self.values if name not in VARIABLES
         }
@@ -162,7 +168,7 @@ class Fit:
 
     def components(self, k: int | None = None) -> xr.Dataset:
         """The draws with this k, by default the modal one, relabelled to match the best of them."""
-        return _components(("draw", "component"), (part.T for part in self._relabelled(k)[1:]))
+        return _components(("draw", "component"), (part.swapaxes(0, 1) for part in self._relabelled(k)[1:]))
 
     def _point(self, single: MixtureTable) -> xr.Dataset:
         deviance = -2 * log_likelihoods(self.job.data, single)[0]
@@ -182,7 +188,7 @@ class Fit:
         """Each observation's probability of each component: the mean over the relabelled draws.
 
         Args:
-            x: new, exact values to classify in place of the sample.
+            x: new, exact values, or rows of coordinates, to classify in place of the sample.
             plug_in: take the probabilities at the components' posterior means, as equation 8 of
                 Xue et al. does. The mean of a component that wanders is no place where it has been.
         """
@@ -191,8 +197,8 @@ class Fit:
             means = (part.mean(axis=1, keepdims=True) for part in table[1:])
             table = MixtureTable(table.k[:1], *means)
         if x is not None:
-            points = np.ravel(np.asarray(x, float))
-            if not (len(points) and self._is_near(points, _CLASSIFIABLE).all()):
+            points, _ = self._points(x, self._coordinates(None))
+            if not (len(points) and is_near(self.job.units, points, _CLASSIFIABLE).all()):
                 raise InputError("x must hold finite values, within 1e12 ranges of the sample")
             data, lane = pack(Observations.exact(points), self.job.units)
         probabilities = (("observation", "component"), classification(data, table)[:, lane].T)
@@ -214,22 +220,64 @@ class Fit:
         """Shares and cut-offs of the groups that the predictive density's troughs part."""
         return find_groups(self, count)
 
-    def _is_near(self, points: Floats, ranges: float) -> Bools:
-        return np.abs(points - self.job.units.center) < ranges * self.job.units.scale
+    def _coordinates(self, given: Coordinates) -> list[int]:
+        """Their positions, from 0."""
+        d, names = self.observations.d, self.observations.names
+        known: dict[Any, int] = {name: at for at, name in enumerate(names)}
+        known |= {at + 1: at for at in range(d)}
+        asked = range(1, d + 1) if given is None else np.ravel(np.array(given, object)).tolist()
+        chosen = [known.get(each, -1) for each in asked]
+        if min(chosen, default=-1) < 0 or len(set(chosen)) < len(chosen):
+            raise InputError(
+                f"coordinates must be distinct numbers from 1 to {d}, or names of the sample's "
+                f"columns, not {given!r}"
+            )
+        return chosen
 
-    def _density(self, table: MixtureTable, x: ArrayLike) -> Floats:
+    def _points(self, x: Any, chosen: list[int]) -> tuple[Floats, tuple[int, ...]]:
+        """One point after another, and the shape in which they were laid out."""
+        names = [self.observations.names[at] for at in chosen] if self.observations.names else []
+        columns = {str(name): name for name in getattr(x, "columns", ())}
+        if len(set(names)) > 1 and len(set(names) & columns.keys()) == len(names):
+            x = x[[columns[name] for name in names]]
         points = np.asarray(x, float)
-        density = np.where(np.isnan(points), np.nan, 0.0)
-        if (near := self._is_near(points, _FAR)).any():
-            density[near] = np.exp(log_predictive(table, self.job.units, points[near]))
-        return density
+        if len(chosen) == 1:
+            return points.ravel(), points.shape
+        if points.shape[-1:] != (len(chosen),):
+            raise InputError(f"x must have rows of {len(chosen)} coordinates, not shape {points.shape}")
+        return points.reshape(-1, len(chosen)), points.shape[:-1]
 
-    def predictive(self, x: ArrayLike, k: int | None = None) -> Floats:
-        """The posterior predictive density at x: over all draws, or over those with this k."""
-        return self._density(self.sampled.given(k), x)
+    def _density(self, table: MixtureTable, x: ArrayLike, coordinates: Coordinates) -> Floats:
+        chosen, units = self._coordinates(coordinates), self.job.units
+        points, shape = self._points(x, chosen)
+        if chosen != self._coordinates(None):
+            table, units = marginal(table, self.observations.values, chosen)
+        is_missing = np.isnan(points).reshape(len(points), len(chosen)).any(axis=1)
+        density = np.exp(log_predictive(table, units, points))
+        return np.where(is_missing, np.nan, density).reshape(shape)
 
-    def predictive_band(self, x: ArrayLike, k: int | None = None, level: float = 0.95) -> Floats:
+    def predictive(
+        self,
+        x: ArrayLike,
+        k: int | None = None,
+        coordinates: Coordinates = None,
+        draws: int | None = None,
+    ) -> Floats:
+        """The posterior predictive density at x: over all draws, or over those with this k.
+
+        Args:
+            x: values, or for vectors an array whose last axis runs over the coordinates.
+            coordinates: give the marginal density of these, by name or by number from 1.
+            draws: take at most so many, evenly spaced, which is quicker.
+        """
+        table = self.sampled.given(k)
+        return self._density(evenly_spaced(table, draws) if draws else table, x, coordinates)
+
+    def predictive_band(
+        self, x: ArrayLike, k: int | None = None, level: float = 0.95, coordinates: Coordinates = None
+    ) -> Floats:
         """The lower and upper ends of the density's equal-tailed interval at each x."""
         table = evenly_spaced(self.sampled.given(k), _BAND_DRAWS)
-        curves = [self._density(table.take(np.array([draw])), x) for draw in range(len(table.k))]
+        singles = (table.take(np.array([draw])) for draw in range(len(table.k)))
+        curves = [self._density(single, x, coordinates) for single in singles]
         return np.asarray(np.quantile(curves, [(1 - level) / 2, (1 + level) / 2], axis=0))

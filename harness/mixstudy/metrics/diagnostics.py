@@ -18,8 +18,11 @@ from mixstudy.methods.convergence import (
     split_rhat,
     total_error,
 )
-from mixstudy.metrics.labels import PARAMETERS, in_order_of_means
+from mixstudy.metrics.labels import PARAMETERS, as_reported, in_order_of_means
+from mixstudy.metrics.predictive import evenly_spaced
 from mixstudy.metrics.sampled import Sampled, Values
+from mixstudy.model.matrices import cholesky, diagonals
+from mixstudy.model.table import MixtureTable
 from mixstudy.numerics.arrays import Floats, Ints
 
 P_K_GOAL, DEVIANCE_GOAL = 0.02, 0.25
@@ -32,6 +35,8 @@ _COMPONENT_DRAWS = 4096
 _SETTLED = 100  # effective draws of each chain about its own mean
 # Of the squared range. Densities lose their precision not far below it.
 _COLLAPSED_VARIANCE = 1e-22
+_FLAT = 1e-12  # of a coordinate's variance, once the others are known
+_SHAPE_DRAWS = 256  # in which that is looked for
 _NEGLIGIBLE = 0.01
 _APART = (
     "They sit in different modes, and seldom or never cross, so more sweeps are unlikely to help."
@@ -44,14 +49,33 @@ class Verdict:
     is_short_of_goal: bool = False
 
 
+def _unlabelled_traces(table: MixtureTable) -> tuple[list[str], Floats]:
+    """Scalars go in the order of their means.
+
+    Vectors that share a coordinate would swap places at random, which passes for fast mixing, so
+    each of their parameters is sorted on its own.
+    """
+    places = range(1, len(table.weight) + 1)
+    if table.mean.ndim == 2:
+        names = [f"{name} of component {j}" for name in PARAMETERS for j in places]
+        return names, np.concatenate(in_order_of_means(table)[1:])
+    parts = {"weight": table.weight} | {
+        f"{name} in coordinate {at + 1}": part[..., at]
+        for name, part in (("mean", table.mean), ("variance", diagonals(table.variance)))
+        for at in range(part.shape[-1])
+    }
+    names = [f"{name} of rank {j}" for name in parts for j in places]
+    return names, np.concatenate([np.sort(part, axis=0) for part in parts.values()])
+
+
 def _slowest_component(sampled: Sampled) -> tuple[str, Floats] | None:
-    """Of the parameters at the modal k, in the order of the means: a name and a trace."""
+    """Of the parameters at the modal k: a name and a trace."""
     k, chains = sampled.modal_k, len(sampled.draws.k)
     index = np.flatnonzero(sampled.counted.k == k)
     index = index[:: math.ceil(len(index) / _COMPONENT_DRAWS)]
     if (length := len(index) // chains) < _FEWEST_DRAWS:
         return None
-    traces = np.concatenate(in_order_of_means(sampled.counted.take(index[: chains * length]))[1:])
+    names, traces = _unlabelled_traces(sampled.counted.take(index[: chains * length]))
     # An empty component's rare, far values would hide how slowly the rest moves.
     ranked, tail = np.sort(traces), traces.shape[1] // 20
     low, high = ranked[:, [tail]], ranked[:, [-1 - tail]]
@@ -59,8 +83,7 @@ def _slowest_component(sampled: Sampled) -> tuple[str, Floats] | None:
     size = max(traces.shape[1] // BATCHES, 1)
     batches = traces[:, : traces.shape[1] // size * size].reshape(len(traces), -1, size)
     slowest = int((batches.mean(axis=2).var(axis=1) / (traces.var(axis=1) + 1e-12)).argmax())
-    name = f"The {PARAMETERS[slowest // k]} of component {slowest % k + 1}"
-    return f"{name}, given {sampled.condition(k)},", traces[slowest].reshape(chains, length)
+    return f"The {names[slowest]}, given {sampled.condition(k)},", traces[slowest].reshape(chains, length)
 
 
 def _sit_apart(trace: Floats) -> bool:
@@ -149,18 +172,33 @@ def degeneracies(sampled: Sampled, values: Values) -> list[str]:
     """Ways in which the model itself leaves DIC and WAIC without meaning."""
     job = sampled.job
     # With every value alone nothing holds the rate up, and the mean density is infinite.
-    rate = job.prior.precision_rate
-    is_unbounded = not isinstance(rate, float) and rate.shape <= 0.5 and job.data.exact_blocks > 0
+    sample, shape = job.observations, getattr(job.prior.precision_rate, "shape", math.inf)
+    coupled = 1 if job.prior.covariance == "diagonal" else sample.d
+    is_unbounded = shape <= coupled / 2 and (sample.lower == sample.upper).any()
     all_alone = np.asarray(values.get("p_filled", ()))[job.data.n - 1 :].sum()
     if is_unbounded and all_alone > _NEGLIGIBLE and "dic" in values:
         return [
             "Every value can have a component to itself, so DIC and WAIC have no finite limit. "
             "Keep k below the number of values."
         ]
-    narrowest = np.fmin.reduce(sampled.table.variance, axis=None)
-    if narrowest <= _COLLAPSED_VARIANCE * job.units.scale**2:
+    if shrunken := _collapse(sampled.table, np.square(job.units.scale)):
         return [
-            "A component shrank to a point, so the deviance means nothing. If values repeat, the "
-            "posterior is improper: give their resolution."
+            f"A component shrank to {shrunken}, so the deviance means nothing. If values repeat, "
+            "the posterior is improper: give their resolution."
         ]
     return []
+
+
+def _collapse(table: MixtureTable, squared_range: Floats) -> str | None:
+    narrowest = np.fmin.reduce(as_reported(table.variance, 2), axis=(0, 1))
+    is_narrow = narrowest <= _COLLAPSED_VARIANCE * squared_range
+    if is_narrow.all():
+        return "a point"
+    if table.mean.ndim == 2:
+        return None
+    # An empty component can be vast, and flat beside its own size without being thin.
+    variances = evenly_spaced(table, _SHAPE_DRAWS).variance
+    variances = variances[(diagonals(variances) <= squared_range).all(axis=-1)]
+    with np.errstate(invalid="ignore", divide="ignore"):
+        unexplained = diagonals(cholesky(variances)) ** 2 / diagonals(variances)
+    return "a line or a plane" if is_narrow.any() or not (unexplained > _FLAT).all() else None

@@ -8,16 +8,27 @@ from mixstudy.metrics.matching import Groups
 from mixstudy.metrics.scan import Scan, scan
 from mixstudy.model.data import Data
 from mixstudy.model.densities import classification
+from mixstudy.model.matrices import diagonals
 from mixstudy.model.table import MixtureTable
 from mixstudy.numerics.arrays import Floats, Ints
 
 PARAMETERS = ("weight", "mean", "variance")
 
 
+def along_first(means: Floats, leading: int) -> Floats:
+    """The first coordinate, which orders vectors. `leading` axes come before that of coordinates."""
+    return means[..., 0] if means.ndim > leading else means
+
+
+def as_reported(variances: Floats, leading: int) -> Floats:
+    """The cube keeps a covariance's diagonal."""
+    return diagonals(variances) if variances.ndim > leading else variances
+
+
 def in_order_of_means(table: MixtureTable) -> MixtureTable:
     """The table's unused entries must be NaN."""
-    order = np.argsort(table.mean, axis=0)
-    parts = (np.ascontiguousarray(np.take_along_axis(part, order, 0)) for part in table[1:])
+    order, draws = np.argsort(along_first(table.mean, 2), axis=0), np.arange(len(table.k))
+    parts = (np.ascontiguousarray(part[order, draws]) for part in table[1:])
     return MixtureTable(table.k, *parts)
 
 
@@ -35,6 +46,7 @@ class Reference:
         self, k: int, allocation: Ints, means: Floats | None, filled_only: bool = False
     ) -> None:
         self.k, self._allocation = k, allocation
+        means = None if means is None else along_first(means, 1)
         self._has_order = means is not None and len(set(means)) == k
         order = np.arange(k) if means is None else np.argsort(means, kind="stable")
         self._present = order[np.bincount(allocation[allocation >= 0], minlength=k)[order] > 0]
@@ -62,11 +74,11 @@ class Reference:
         if not len(index := np.flatnonzero(table.k == self.k_of_draws)):
             return {}
         levels = {"": 0.5} | ({"_lower": 0.025, "_upper": 0.975} if intervals else {})
-        estimates = {}
+        estimates, table = {}, table._replace(variance=as_reported(table.variance, 2))
         for name, draws in zip(PARAMETERS, _matched(table, scanned, index), strict=True):
-            quantiles = np.full((len(levels), self.k), np.nan)
+            quantiles = np.full((len(levels), self.k, *draws.shape[2:]), np.nan)
             # Sorting first is several times faster than the selection that np.quantile does.
-            quantiles[:, self._present] = np.quantile(np.sort(draws), [*levels.values()], axis=1)
+            quantiles[:, self._present] = np.quantile(np.sort(draws, axis=1), [*levels.values()], axis=1)
             for suffix, quantile in zip(levels, quantiles, strict=True):
                 estimates[f"component_{name}{suffix}"] = quantile
         return estimates
@@ -80,6 +92,6 @@ def _matched(table: MixtureTable, scanned: Scan, index: Ints) -> list[Floats]:
 def relabel(table: MixtureTable, groups: Groups, data: Data) -> MixtureTable:
     """The components that match the groups, ordered by the posterior median of their means."""
     parts = _matched(table, scan(data, table, groups), np.arange(len(table.k)))
-    order = np.argsort(np.median(parts[1], axis=1))
+    order = np.argsort(np.median(along_first(parts[1], 2), axis=1))
     ordered = (np.ascontiguousarray(part[order]) for part in parts)
     return MixtureTable(np.full_like(table.k, len(order)), *ordered)

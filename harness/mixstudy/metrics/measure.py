@@ -4,7 +4,7 @@ import numpy as np
 
 from mixstudy.methods.convergence import frequencies
 from mixstudy.metrics.criteria import criteria
-from mixstudy.metrics.labels import Reference, best_allocation
+from mixstudy.metrics.labels import Reference, as_reported, best_allocation
 from mixstudy.metrics.matching import NO_GROUPS
 from mixstudy.metrics.predictive import density_errors
 from mixstudy.metrics.sampled import Sampled, Values
@@ -19,7 +19,7 @@ def truth_values(truth: Truth) -> Values:
         "filled_true": None if labels is None else len(np.unique(labels[labels >= 0])),
         "true_weight": truth.weights,
         "true_mean": truth.means,
-        "true_variance": truth.variances,
+        "true_variance": None if truth.variances is None else as_reported(truth.variances, 1),
     }
     return {name: value for name, value in given.items() if value is not None}
 

@@ -1,28 +1,49 @@
 """The posterior predictive density, and its distance from the true one."""
 
 import math
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import numpy as np
 
 from mixstudy.errors import InputError
 from mixstudy.methods.job import Job
+from mixstudy.metrics.quasi_random import vector_distances
 from mixstudy.metrics.scan import scan
 from mixstudy.model.data import Units, pack
+from mixstudy.model.matrices import without_unit_axes
 from mixstudy.model.observations import Observations
 from mixstudy.model.table import MixtureTable
 from mixstudy.model.truth import Truth
-from mixstudy.numerics.arrays import Floats
+from mixstudy.numerics.arrays import Bools, Floats
 
-_DRAWS = 4000  # evenly spaced, for the distances
+_DRAWS, _DRAWS_OF_VECTORS = 4000, 1000  # evenly spaced, for the distances
+_FAR = 1e30  # ranges from the sample; single precision ends soon after, and every density before
 _REACH = 1000.0  # standard deviations, for the heaviest tails
 _STEP = 0.125
 _LANDMARKS, _REFINEMENTS, _MASS_TOLERANCE = 16, 5, 1e-3
 
 
 def log_predictive(table: MixtureTable, units: Units, x: Floats) -> Floats:
-    grid, lane = pack(Observations.exact(x), units)
-    return scan(grid, table).log_mean_density[lane] - math.log(units.scale)
+    """At (m,) or (m, d) points."""
+    result = np.full(len(x), -np.inf)
+    if (near := is_near(units, x, _FAR)).any():
+        grid, lane = pack(Observations.exact(x[near]), units)
+        log_unit = math.fsum(map(math.log, np.ravel(units.scale)))
+        result[near] = scan(grid, table).log_mean_density[lane] - log_unit
+    return result
+
+
+def is_near(units: Units, x: Floats, ranges: float) -> Bools:
+    near = np.abs(x - units.center) < ranges * units.scale
+    return np.asarray(near.all(axis=1) if x.ndim > 1 else near)
+
+
+def marginal(table: MixtureTable, values: Floats, chosen: list[int]) -> tuple[MixtureTable, Units]:
+    """The mixtures of some coordinates of vectors, and units for them."""
+    parts = (table.mean[..., chosen], table.variance[..., chosen, :][..., chosen])
+    mean, variance = (without_unit_axes(x, len(chosen), axes) for axes, x in enumerate(parts, 1))
+    units = Units.of(Observations.exact(without_unit_axes(values[:, chosen], len(chosen))))
+    return table._replace(mean=mean.copy(), variance=variance.copy()), units
 
 
 def evenly_spaced(table: MixtureTable, most: int) -> MixtureTable:
@@ -81,6 +102,10 @@ def _true_masses(truth: Truth, values: Floats) -> tuple[Floats, Floats, Floats]:
 def density_errors(table: MixtureTable, job: Job, truth: Truth) -> dict[str, float]:
     if truth.density is None:
         return {}
+    if job.observations.d > 1:
+        table = evenly_spaced(table, _DRAWS_OF_VECTORS)
+        log_fitted = partial(log_predictive, table, job.units)
+        return vector_distances(table, log_fitted, truth, job.observations.values)
     (x, true, mass), units = _true_masses(truth, job.observations.values), job.units
     log_ratio = log_predictive(evenly_spaced(table, _DRAWS), units, x) - np.log(true)
     mass /= mass.sum()
