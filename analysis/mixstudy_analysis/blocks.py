@@ -95,7 +95,9 @@ def batches(arms: Arms) -> Iterator[Batch]:
 class Fits:
     """One block in memory. Arrays run over the fits, and then over their `indices`."""
 
-    def __init__(self, values: dict[str, Floats], runs: NDArray[np.intp], columns: dict[str, list[str]]) -> None:
+    def __init__(
+        self, values: dict[str, Floats], runs: NDArray[np.intp], columns: dict[str, list[str]]
+    ) -> None:
         self.columns = columns  # of each variable that has several
         self.runs = runs  # how many fits in a row belong to each cell
         self.status = values.pop("status")

@@ -1,7 +1,7 @@
 """Replayed fits of single samples, for the figure of predictive densities."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 import numpy as np
@@ -32,6 +32,9 @@ class Example:
     true_k: int | None = None
     # If some method has no k, `p_k` and `true_k` are of the filled components, for all methods.
     counts_filled: bool = False
+    # For vectors, `values` holds the first two coordinates, and densities have a row for each y.
+    y: Floats | None = None
+    classes: Mapping[str, Any] = field(default_factory=dict)  # one method's partition of them
 
 
 def _spaced(items: Sequence[T], most: int) -> list[T]:

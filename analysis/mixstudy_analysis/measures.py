@@ -8,8 +8,8 @@ from typing import Any, Literal
 import numpy as np
 
 from mixstudy_analysis.arms import Arms
-from mixstudy_analysis.blocks import Fits
-from mixstudy_analysis.errors import NoEstimateError, require
+from mixstudy_analysis.blocks import Fits, indices
+from mixstudy_analysis.errors import AnalysisError, NoEstimateError, listed, require
 from mixstudy_analysis.layout import FAILED, NOT_RUN, TIMED_OUT, UNRELIABLE
 from mixstudy_analysis.posteriors import CountPosterior, Floats
 
@@ -248,25 +248,35 @@ def find_measures(
     found = []
     for name in names:
         base, _, index = name.removesuffix("]").partition("[")
-        indexed = index.isdigit() and base in known and known[base].axis
+        index = ",".join(str(int(x)) if x.strip().isdecimal() else x for x in index.split(","))
+        indexed = re.fullmatch("[0-9]+(,[0-9]+)?", index) and base in known and known[base].axis
         require("measure or variable", base if indexed else name, known)
         measure = known[base if indexed else name]
         if lack := _lacks(arms, measure):
             raise NoEstimateError(f"{name} needs {lack}, which this cube lacks")
-        found.append(_at_index(arms, measure, int(index)) if indexed else measure)
+        found.append(_at_index(arms, measure, index) if indexed else measure)
     return found
 
 
-def _at_index(arms: Arms, measure: Measure, index: int) -> Measure:
-    require(str(measure.axis), index, range(1, arms.widths[str(measure.axis)] + 1))
+def _at_index(arms: Arms, measure: Measure, index: str) -> Measure:
+    variable, axis = measure.needs[0], str(measure.axis)
+    known = indices([arms], variable, axis)
+    if all(
+        "dimension" in arm.variables[variable].dims for arm in arms if variable in arm.variables
+    ):
+        known, axis = [each for each in known if "," in each], "component and coordinate"
+    if index not in known:
+        raise AnalysisError(f"unknown {axis} {index}; choose from {listed(known, 100)}")
+    j, _, coordinate = index.partition(",")
     if measure.axis == "k":
         words = f"{measure.words} = {index}"
     else:
-        words = measure.words.replace("each component", f"component {index}")
+        words = measure.words.replace("each component", f"component {j}")
+        words += f", in coordinate {coordinate}" * bool(coordinate)
     return replace(
         measure,
         name=f"{measure.name}[{index}]",
         words=words,
-        score=lambda fits: measure.score(fits)[:, index - 1],
+        score=lambda fits: measure.score(fits)[:, fits.columns[variable].index(index)],
         axis=None,
     )

@@ -166,10 +166,12 @@ def split_index(summary: pd.DataFrame, axis: str) -> pd.DataFrame:
     parts = [str(name).rstrip("]").partition("[") for name in summary["measure"].cat.categories]
     codes = summary["measure"].cat.codes.to_numpy()
     numbers = [[*each.split(","), ""][:2] for _, _, each in parts]
-    index, coordinate = np.array([[int(x) if x.isdigit() else 0 for x in each] for each in numbers])[codes].T
+    index, coordinate = np.array(
+        [[int(x) if x.isdigit() else 0 for x in each] for each in numbers]
+    )[codes].T
     stems = pd.Categorical([stem for stem, _, _ in parts]).take(codes)
     second = {"dimension": np.maximum(coordinate, 1)} if coordinate.any() else {}
-    return summary.assign(measure=stems, **{axis: index}, **second)[index > 0]
+    return summary.assign(measure=stems, **{axis: index}, **second).iloc[np.flatnonzero(index)]
 
 
 def index_columns(table: pd.DataFrame, axis: str) -> list[str]:

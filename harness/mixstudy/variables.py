@@ -20,6 +20,11 @@ class Variable(NamedTuple):
     zero_padded: bool = False
     # Raised whenever the same draws would give another value, so that no cube mixes the two.
     version: int = 1
+    by_coordinate: bool = False  # for vectors, it has the further axis `dimension`
+
+    @property
+    def axes(self) -> tuple[str, ...]:
+        return ((self.axis,) if self.axis else ()) + ("dimension",) * self.by_coordinate
 
 
 def _parameter_variables(parameter: str) -> dict[str, Variable]:
@@ -35,7 +40,11 @@ def _parameter_variables(parameter: str) -> dict[str, Variable]:
     }
     return {
         name: Variable(
-            definition, "component", needs_truth=True, version=1 if "true_" in name else 2
+            definition,
+            "component",
+            needs_truth=True,
+            version=1 if "true_" in name else 2,
+            by_coordinate=parameter != "weight",
         )
         for name, definition in definitions.items()
     }
@@ -133,7 +142,7 @@ VARIABLES: dict[str, Variable] = {
     "ess_deviance": Variable("Effective sample size of the deviance over all chains"),
     "ess_components": Variable(
         "Effective sample size of the slowest weight, mean or variance, among up to 4,096 draws "
-        "at the modal k in the order of their means"
+        "at the modal k in the order of their means; for vectors, each is sorted on its own"
     ),
     "rhat": Variable(
         "Split R-hat: the largest among the deviance, k, a random concentration and, unless the "

@@ -263,7 +263,10 @@ BAD = [
         {"arms": {"a": {"generator": "marron-wand", "density": [1, 16]}}},
         "arms.a.density: Input should be less than or equal to 15",
     ),
-    ({"arms": {"a": RANDOM | {"d": [1, 21]}}}, "arms.a.d: Input should be less than or equal to 20"),
+    (
+        {"arms": {"a": RANDOM | {"d": [1, 21]}}},
+        "arms.a.d: Input should be less than or equal to 20",
+    ),
     ({"arms": {"a": RANDOM | {"spacing": 2}}}, "arms.a: unknown key 'spacing'"),
     ({"arms": {"a": {"generator": "a:b", "x": [[1], [2]]}}}, "arms.a.x: a factor is a list"),
     ({"arms": {"a": {"generator": "a:b", "a b": 1}}}, "arms.a.a b: cannot be a keyword"),

@@ -128,7 +128,7 @@ Y = [0.0, 1.0, 2.0]
         (None, "returned NoneType"),
         ((Y, [0, 0, 1]), "returned tuple"),
         (Y[:2], "y of shape (2,), not 3 numbers"),
-        ([Y, Y, Y], "y of shape (3, 3)"),
+        ([Y, Y, Y], "rows for its 3 columns, not 3"),
         ([0, 1, np.nan], "NaN or infinite"),
         ({"labels": [0, 0, 0]}, "without y"),
         ({"y": Y, "means": [0]}, "did you mean 'mean'"),

@@ -55,7 +55,7 @@ def test_a_bare_list_is_p_k():
         ([NAN, 1], "negative or NaN"),
         ([[1], [0, 1]], "not a rectangular array"),
         ({"weight": [1], "mean": [0]}, "no variance"),
-        (DRAWS | {"mean": [[0, 1]]}, "share one shape"),
+        (DRAWS | {"mean": [[0, 1]]}, r"mean of shape \(1, 2\), where \(2, 3\) belongs"),
         (DRAWS | {"mean": [[0, NAN, NAN], [NAN, 1, NAN]]}, "NaN in a draw"),
         (DRAWS | {"variance": [[0, NAN, NAN], [1, 1, NAN]]}, "not positive"),
         (DRAWS | {"weight": [[1, NAN, NAN], [0.4, 0.5, NAN]]}, "do not sum to 1"),

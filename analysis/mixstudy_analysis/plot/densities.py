@@ -1,14 +1,16 @@
 """The figure of the densities that generate the data."""
 
-from typing import Unpack
+from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 
 from mixstudy_analysis.arms import Arms, Cube
 from mixstudy_analysis.columns import keys
+from mixstudy_analysis.contours import MASS_WORDS, draw_contours, long_surface
 from mixstudy_analysis.design import truth_factors
-from mixstudy_analysis.errors import NoEstimateError
+from mixstudy_analysis.errors import AnalysisError, NoEstimateError
 from mixstudy_analysis.layout import LOST_ATTRIBUTES
 from mixstudy_analysis.plot.arrangement import Factor, Places, arrange
 from mixstudy_analysis.plot.panels import Panels, most_across
@@ -33,9 +35,26 @@ def _curves(arms: Arms, scenarios: pd.DataFrame, height: str) -> list[pd.DataFra
         for entry in arm.records("true_densities"):
             labels = {x: entry[x] for x in factors if x in arm.factors} | {"arm": arm.name}
             curve = entry.get("curve", entry)
-            rows = np.repeat(place[tuple(map(labels.get, factors))], len(curve["x"]))
-            curves.append(scenarios.iloc[rows].assign(x=curve["x"], **{height: curve["density"]}))
+            points: Any = {"x": curve["x"], height: curve["density"]}
+            if "y" in curve:
+                surface = long_surface(curve["x"], curve["y"], curve["density"], height)
+                points = {name: surface[name].to_numpy() for name in surface}
+            rows = np.repeat(place[tuple(map(labels.get, factors))], len(points["x"]))
+            curves.append(scenarios.iloc[rows].assign(**points))
     return curves
+
+
+def _draw_curves(axes: Axes, panels: Panels, part: pd.DataFrame, height: str) -> None:
+    for _, look, rows in panels.series(part):
+        axes.plot(rows["x"], rows[height], color=look.color, linestyle=look.linestyle)
+    axes.set(xlim=visible_range(part["x"].to_numpy(), part[height].to_numpy()), ylim=(0, None))
+
+
+def _draw_surfaces(axes: Axes, panels: Panels, part: pd.DataFrame, height: str) -> None:
+    for _, look, rows in panels.series(part):
+        surface = rows.pivot_table(height, "y", "x")
+        x, y, density = (each.to_numpy(float) for each in (surface.columns, surface.index, surface))
+        draw_contours(axes, x, y, density, look.color, look.linestyle)
 
 
 def true_densities(
@@ -65,14 +84,19 @@ def true_densities(
         caption += (
             f" The cube records one for {len(curves):,} of these {len(scenarios):,} scenarios."
         )
+    words = "Value", "True density"
+    if "y" in table:
+        caption += f" Contours hold {MASS_WORDS} of the mass of a vector's first two coordinates."
+        words = "Coordinate 1", "Coordinate 2"
+        if table["y"].isna().any():
+            words = "Value, or coordinate 1", "True density, or coordinate 2"
     with theme(scene.style):
         panels = Panels(scene, arrangement, caption, share=False, slots=_SLOTS)
         for axes, part in panels:
-            for _, look, rows in panels.series(part):
-                axes.plot(rows["x"], rows[height], color=look.color, linestyle=look.linestyle)
-            axes.set(
-                xlim=visible_range(part["x"].to_numpy(), part[height].to_numpy()), ylim=(0, None)
-            )
-        chart = panels.finish("Value", "True density", marker="")
+            is_surface = part["y"].notna() if "y" in part else np.zeros(len(part), bool)
+            if is_surface.any() and not is_surface.all():
+                raise AnalysisError("scalars and vectors cannot share a panel; choose another hue")
+            (_draw_surfaces if is_surface.any() else _draw_curves)(axes, panels, part, height)
+        chart = panels.finish(*words, marker="")
     chart.table = table
     return chart

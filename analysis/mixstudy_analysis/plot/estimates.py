@@ -16,7 +16,7 @@ from mixstudy_analysis.plot.points import point_panels
 from mixstudy_analysis.plot.scene import Options, Scene
 from mixstudy_analysis.selection import SELECTION
 from mixstudy_analysis.summary import summarize
-from mixstudy_analysis.tally import split_index
+from mixstudy_analysis.tally import index_columns, split_index
 from mixstudy_analysis.theme import Chart
 
 _AGAINST_LABELS = "the fit's partition and the true labels"
@@ -83,7 +83,7 @@ def measure(
     places = Places(
         x or ("k" if declared.axis == "k" and "k" not in (hue, col, row) else None), hue, col, row
     )
-    extra = [declared.axis] if declared.axis else []
+    extra = index_columns(table, declared.axis) if declared.axis else []
     caption += left_out(scene, name, table)
     return point_panels(scene, table, declared, caption, places, extra).chart
 

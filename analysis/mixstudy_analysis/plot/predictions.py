@@ -13,6 +13,7 @@ from matplotlib.ticker import MaxNLocator
 
 from mixstudy_analysis.arms import Arms, Cube
 from mixstudy_analysis.bins import bin_edges
+from mixstudy_analysis.contours import MASS_WORDS, draw_classes, draw_contours, long_surface
 from mixstudy_analysis.errors import AnalysisError, NoEstimateError
 from mixstudy_analysis.examples import Example
 from mixstudy_analysis.layout import column_of
@@ -20,6 +21,7 @@ from mixstudy_analysis.names import Names
 from mixstudy_analysis.plot.choosing_k import NEGLIGIBLE, shade_truth
 from mixstudy_analysis.plot.densities import visible_range
 from mixstudy_analysis.plot.scene import Options, Scene, method_looks, style_of
+from mixstudy_analysis.posteriors import Floats
 from mixstudy_analysis.theme import FAINT, INK, PAGE_WIDTH, Chart, Look, characters, plain, theme
 
 
@@ -29,14 +31,33 @@ def _place(example: Example) -> dict[str, Any]:
 
 def _long_form(example: Example) -> Iterator[pd.DataFrame]:
     place = {**_place(example), "replicate": example.replicate}
-    curves: list[tuple[str, str, Any, Any]] = [("sample", "", example.values, np.nan)]
-    if example.true_density is not None:
-        curves.append(("truth", "", example.x, example.true_density))
-    curves += [("predictive", name, example.x, each) for name, each in example.predictive.items()]
+    densities = [("truth", "", example.true_density)] if example.true_density is not None else []
+    densities += [("predictive", name, each) for name, each in example.predictive.items()]
+    curves: list[tuple[str, str, Any, Any]] = []
+    if example.y is None:
+        curves.append(("sample", "", example.values, np.nan))
+        curves += [(series, method, example.x, each) for series, method, each in densities]
+    else:
+        method, classes = next(iter(example.classes.items()), ("", np.nan))
+        points = {"x": example.values[:, 0], "y": example.values[:, 1], "class": classes + 1}
+        yield pd.DataFrame(place | {"series": "sample", "method": method} | points)
+        for series, method, each in densities:
+            surface = long_surface(example.x, example.y, each)
+            yield pd.DataFrame(place | {"series": series, "method": method} | dict(surface))
     series = "p_filled" if example.counts_filled else "p_k"
     curves += [(series, name, np.arange(len(p)) + 1.0, p) for name, p in example.p_k.items()]
     for series, method, x, y in curves:
         yield pd.DataFrame(place | {"series": series, "method": method, "x": x, "y": y})
+
+
+def _draw_surfaces(axes: Axes, example: Example, y: Floats, looks: dict[str, Look]) -> None:
+    classes = next(iter(example.classes.values()), np.zeros(len(example.values), int))
+    draw_classes(axes, example.values, classes, grey=True)
+    if example.true_density is not None:
+        draw_contours(axes, example.x, y, example.true_density, INK, width=0.4)
+    for method, density in example.predictive.items():
+        draw_contours(axes, example.x, y, density, looks[method].color, looks[method].linestyle)
+    axes.set(xlabel="Coordinate 1", ylabel="Coordinate 2")
 
 
 def _draw_densities(axes: Axes, example: Example, looks: dict[str, Look]) -> None:
@@ -108,14 +129,22 @@ def predictive(
     count = " or ".join(dict.fromkeys(counts))
     caption += f", beside the posterior of {count}." if posteriors else "."
     caption += f" The true {'k' if count == 'k' else 'number'} is shaded." if truths else ""
+    has_vectors = any(each.y is not None for each in examples)
+    if has_vectors:
+        caption += f" Contours hold {MASS_WORDS} of the mass of a vector's first two coordinates."
+    if classing := dict.fromkeys(names.level(x) for each in examples for x in each.classes):
+        caption += f" The marks' shapes show the classes found by {' or '.join(classing)}."
     with theme(style):
         width = style.inches(PAGE_WIDTH)
-        height = min(1.9, max(0.4 * width, 1.6 * style.scale))
+        height = min(2.6 if has_vectors else 1.9, max(0.4 * width, 1.6 * style.scale))
         chart = Chart((width, 0.3 + height * len(examples)), table, caption, style)
         grid = chart.add_gridspec(len(examples), 2, width_ratios=[2.2 if width > 5 else 1.6, 1])
         for position, example in enumerate(examples):
             left = chart.add_subplot(grid[position, 0] if example.p_k else grid[position, :])
-            _draw_densities(left, example, looks)
+            if example.y is None:
+                _draw_densities(left, example, looks)
+            else:
+                _draw_surfaces(left, example, example.y, looks)
             title = plain(_title(example, names, common, arms), characters(0.55 * width))
             chart.grow(left.set_title(title).get_text().count("\n"))
             if example.p_k:

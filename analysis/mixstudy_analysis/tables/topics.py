@@ -12,7 +12,7 @@ from mixstudy_analysis.methods import methods_without_k
 from mixstudy_analysis.names import Names
 from mixstudy_analysis.selection import SELECTION
 from mixstudy_analysis.tables.contents import Table, compact, first_rows, labelled, pivot
-from mixstudy_analysis.tally import split_index
+from mixstudy_analysis.tally import index_columns, split_index
 
 HEADLINE = {
     "k_accuracy": "k accuracy",
@@ -160,9 +160,9 @@ def measure_tables(
         table = pivot(summary, labels, "measure", columns, names, limit)
         tables.append((name, "The study's own metrics", table))
     if components:
-        split = split_index(summary, "component")
-        tables += [
-            (name, title, _measure_table(split, headings, [*labels, "component"], names, limit))
-            for name, (title, headings) in COMPONENT_TOPICS.items()
-        ]
+        for name, (title, headings) in COMPONENT_TOPICS.items():
+            known = [x for x in summary["measure"].cat.categories if x.split("[")[0] in headings]
+            split = split_index(summary[summary["measure"].isin(known)], "component")
+            rows = [*labels, *index_columns(split, "component")]
+            tables.append((name, title, _measure_table(split, headings, rows, names, limit)))
     yield from (replace(compact(x), name=name, title=title) for name, title, x in tables if x.rows)

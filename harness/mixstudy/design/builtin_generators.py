@@ -98,11 +98,15 @@ def _in_line(sds: Floats, distances: Floats, _: np.random.Generator) -> tuple[Fl
 
 def _in_space(sds: Floats, distances: Floats, rng: np.random.Generator) -> tuple[Floats, Floats]:
     """Axes turn at random. Each mean comes in from afar, until it has its distance from another."""
-    (k, d), normals = sds.shape, rng.standard_normal((*sds.shape, sds.shape[1]))
+    k, d = sds.shape
+    normals = rng.standard_normal((k, d, d))
     turns = whiten(cholesky(times_transpose(normals))[:, None], normals.swapaxes(1, 2))
     means, variances = np.zeros((k, d)), times_transpose(turns * sds[:, None])
     for j, distance in enumerate(distances, 1):
-        direction, roots = rng.standard_normal(d), cholesky((variances[:j] + variances[j]) / 2)
+        direction, roots = (
+            rng.standard_normal(size=(d,)),
+            cholesky((variances[:j] + variances[j]) / 2),
+        )
         heading, others = whiten(roots, direction), whiten(roots, means[:j])
         # The larger t at which |t heading - other| is the distance.
         a, b, c = ((u * v).sum(axis=1) for u, v in [[heading] * 2, [heading, others], [others] * 2])

@@ -189,7 +189,8 @@ def check_generated(returned: Any, n: int) -> tuple[Floats, Truth]:
         )
     if not callable(density := given.get("density")) and density is not None:
         raise ValueError("returned a density that is not a function")
-    return y, Truth(weight, mean, variance, labels, density and partial(_density_at, density, d), k)
+    checked = density and partial(_density_at, density, d)
+    return y, Truth(weight, mean, variance, labels, checked, k, checked if d == 2 else None)
 
 
 def _numbers(name: str, given: Any) -> Floats:

@@ -59,7 +59,9 @@ class Scenario:
         allocation = self._cuts.searchsorted(rng.random(n), "right").astype(np.int64, copy=False)
         noise = colour(self._roots, allocation, self.family.draw(rng, n, self.d))
         sample = without_unit_axes(self._means[allocation] + noise, self.d)
-        return sample, Truth(self.weights, self.means, self.variances, allocation, self.density)
+        truth = Truth(self.weights, self.means, self.variances, allocation, self.density)
+        truth.pair_density = self.pair_density if self.d > 1 else None
+        return sample, truth
 
     def density(self, x: Floats) -> Floats:
         points = np.asarray(x, float)[..., None] if self.d == 1 else np.asarray(x, float)
@@ -67,10 +69,10 @@ class Scenario:
         heights = self.weights / diagonals(self._roots).prod(axis=1)
         return np.asarray(np.einsum("...j,j", self.family.density(z), heights))
 
-    def first_pair(self) -> "Scenario":
-        """The distribution of the first two coordinates."""
+    def pair_density(self, x: Floats) -> Floats:
+        """Of the first two coordinates."""
         pair = self._means[:, :2], self.weights.tolist(), self._variances[:, :2, :2]
-        return Scenario(*pair, self.family)
+        return Scenario(*pair, self.family).density(x)
 
     def picture(self) -> dict[str, Any]:
         """The density on points that lie closer together where a component is narrow.
@@ -84,6 +86,6 @@ class Scenario:
             return {"x": x.tolist(), "density": self.density(x).tolist()}
         around = self._means + sds * np.linspace(-4, 4, _SIDE)[:, None, None]
         x, y = (np.quantile(around[..., at], np.linspace(0, 1, _SIDE)) for at in range(2))
-        density = self.first_pair().density(np.stack(np.meshgrid(x, y), axis=-1))
+        density = self.pair_density(np.stack(np.meshgrid(x, y), axis=-1))
         rounded = density.round(5 - math.floor(math.log10(density.max())))
         return {"x": x.tolist(), "y": y.tolist(), "density": rounded.tolist()}

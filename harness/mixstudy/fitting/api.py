@@ -35,7 +35,7 @@ def fit(
 
     Args:
         sampler: "rjmcmc" (the default), "gibbs" (the default if `k` is given), "telescoping",
-            "fu-wang" or "exact".
+            "fu-wang", "exact", or "em" for maximum likelihood.
         k: the number of components, if it is known.
         prior: a preset's name, or a table with "preset" and overrides in the data's units.
         resolution: the step that the values are rounded to, or 0 if they are exact. By default

@@ -88,6 +88,10 @@ class Fit:
     def notes(self) -> tuple[str, ...]:
         """What was assumed about the sample, and whether the prior's limit on k binds."""
         posterior, k_max = self._count_posterior, self.job.stated_prior.k_max
+        tried = len(np.asarray(self.values.get("bic", ())))
+        if not self._known_k and 1 < tried < k_max and self.modal_k == tried:
+            largest = f"EM chose the largest k tried, {tried}; max_components (--max-components)"
+            return (*self.observations.notes, f"{largest} raises it.")
         if k_max == 1 or len(posterior) < k_max or posterior[k_max - 1] < _NOTABLE_AT_LIMIT:
             return self.observations.notes
         at_limit = (
@@ -133,7 +137,8 @@ class Fit:
                 padding = 0.0 if variable.zero_padded and name in self.values else np.nan
                 value = np.full([sizes[axis] for axis in axes], padding)
                 if name in self.values:
-                    value[: len(given := np.asarray(self.values[name]))] = given
+                    given = np.asarray(self.values[name])
+                    value[: len(given)] = given
             variables[name] = (axes, value, {"definition": variable.definition})
         variables |= {
             name: ((), self.values[name]) for name in self.values if name not in VARIABLES
@@ -168,7 +173,9 @@ class Fit:
 
     def components(self, k: int | None = None) -> xr.Dataset:
         """The draws with this k, by default the modal one, relabelled to match the best of them."""
-        return _components(("draw", "component"), (part.swapaxes(0, 1) for part in self._relabelled(k)[1:]))
+        return _components(
+            ("draw", "component"), (part.swapaxes(0, 1) for part in self._relabelled(k)[1:])
+        )
 
     def _point(self, single: MixtureTable) -> xr.Dataset:
         deviance = -2 * log_likelihoods(self.job.data, single)[0]
@@ -244,7 +251,9 @@ class Fit:
         if len(chosen) == 1:
             return points.ravel(), points.shape
         if points.shape[-1:] != (len(chosen),):
-            raise InputError(f"x must have rows of {len(chosen)} coordinates, not shape {points.shape}")
+            raise InputError(
+                f"x must have rows of {len(chosen)} coordinates, not shape {points.shape}"
+            )
         return points.reshape(-1, len(chosen)), points.shape[:-1]
 
     def _density(self, table: MixtureTable, x: ArrayLike, coordinates: Coordinates) -> Floats:
@@ -274,9 +283,15 @@ class Fit:
         return self._density(evenly_spaced(table, draws) if draws else table, x, coordinates)
 
     def predictive_band(
-        self, x: ArrayLike, k: int | None = None, level: float = 0.95, coordinates: Coordinates = None
+        self,
+        x: ArrayLike,
+        k: int | None = None,
+        level: float = 0.95,
+        coordinates: Coordinates = None,
     ) -> Floats:
         """The lower and upper ends of the density's equal-tailed interval at each x."""
+        if self.posterior.is_point:  # a point estimate has no intervals
+            return np.full((2, *self.predictive(x, k, coordinates).shape), np.nan)
         table = evenly_spaced(self.sampled.given(k), _BAND_DRAWS)
         singles = (table.take(np.array([draw])) for draw in range(len(table.k)))
         curves = [self._density(single, x, coordinates) for single in singles]

@@ -45,7 +45,9 @@ class Plugin:
         return check_returned(returned, prior.k_max, self.known_k, len(y), observations.d)
 
 
-def check_returned(returned: Any, k_max: int, known_k: int | None = None, n: int = 0, d: int = 1) -> Posterior:
+def check_returned(
+    returned: Any, k_max: int, known_k: int | None = None, n: int = 0, d: int = 1
+) -> Posterior:
     """The posterior that a plug-in's return value stands for. Raises ValueError on a fault."""
     if isinstance(returned, np.ndarray | list):
         returned = {"p_k": returned}

@@ -83,7 +83,9 @@ def _slowest_component(sampled: Sampled) -> tuple[str, Floats] | None:
     size = max(traces.shape[1] // BATCHES, 1)
     batches = traces[:, : traces.shape[1] // size * size].reshape(len(traces), -1, size)
     slowest = int((batches.mean(axis=2).var(axis=1) / (traces.var(axis=1) + 1e-12)).argmax())
-    return f"The {names[slowest]}, given {sampled.condition(k)},", traces[slowest].reshape(chains, length)
+    return f"The {names[slowest]}, given {sampled.condition(k)},", traces[slowest].reshape(
+        chains, length
+    )
 
 
 def _sit_apart(trace: Floats) -> bool:

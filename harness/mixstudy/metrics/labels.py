@@ -16,7 +16,7 @@ PARAMETERS = ("weight", "mean", "variance")
 
 
 def along_first(means: Floats, leading: int) -> Floats:
-    """The first coordinate, which orders vectors. `leading` axes come before that of coordinates."""
+    """The first coordinate, which orders vectors. Scalars have the `leading` axes alone."""
     return means[..., 0] if means.ndim > leading else means
 
 
@@ -78,7 +78,9 @@ class Reference:
         for name, draws in zip(PARAMETERS, _matched(table, scanned, index), strict=True):
             quantiles = np.full((len(levels), self.k, *draws.shape[2:]), np.nan)
             # Sorting first is several times faster than the selection that np.quantile does.
-            quantiles[:, self._present] = np.quantile(np.sort(draws, axis=1), [*levels.values()], axis=1)
+            quantiles[:, self._present] = np.quantile(
+                np.sort(draws, axis=1), [*levels.values()], axis=1
+            )
             for suffix, quantile in zip(levels, quantiles, strict=True):
                 estimates[f"component_{name}{suffix}"] = quantile
         return estimates

@@ -52,14 +52,16 @@ def _reference(sampled: Sampled, truth: Truth | None) -> Reference | None:
 def scanned_values(sampled: Sampled, truth: Truth | None) -> Values:
     """All that takes a pass over the draws and the sample."""
     job, table, is_point = sampled.job, sampled.table, sampled.posterior.is_point
-    reference = _reference(sampled, truth)
-    groups = reference.groups(*job.packed) if reference else NO_GROUPS
-    is_whole = sampled.counted is table
-    scanned = scan(job.data, table, groups if is_whole else NO_GROUPS, sampled.batch)
     values: Values = {
         "mean_deviance": float(sampled.deviance.mean()),
         "point_estimate": is_point * 1,
     }
+    if is_point and truth is None:
+        return values
+    reference = _reference(sampled, truth)
+    groups = reference.groups(*job.packed) if reference else NO_GROUPS
+    is_whole = sampled.counted is table
+    scanned = scan(job.data, table, groups if is_whole else NO_GROUPS, sampled.batch)
     if not is_point:
         values |= criteria(sampled.deviance, sampled.batch, scanned)
     if sampled.concentration is not None:

@@ -43,7 +43,9 @@ class _Components(NamedTuple):
     def log_heavy_density(self, x: Floats) -> Floats:
         """Each component is a t with two degrees of freedom."""
         d, terms = x.shape[1], []
-        for weight, mean, root in zip(self.weights, self.means, cholesky(self.variances), strict=True):
+        for weight, mean, root in zip(
+            self.weights, self.means, cholesky(self.variances), strict=True
+        ):
             z = whiten(root, x - mean)
             height = math.log(weight) - np.log(diagonals(root)).sum()
             terms.append(height - (1 + d / 2) * np.log1p(np.einsum("ij,ij->i", z, z) / 2))

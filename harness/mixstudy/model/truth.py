@@ -16,6 +16,7 @@ class Truth:
     allocation: Ints | None = None  # each observation's component, from 0; -1 for none
     density: Callable[[Floats], Floats] | None = None  # of x or (..., d), before recording
     k: int | None = None
+    pair_density: Callable[[Floats], Floats] | None = None  # of a vector's first two coordinates
 
     def __post_init__(self) -> None:
         for part in (self.weights, self.means, self.variances):

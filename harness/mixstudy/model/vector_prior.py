@@ -18,7 +18,15 @@ from mixstudy.model.matrices import (
 from mixstudy.model.observations import Observations
 from mixstudy.model.partition_prior import GammaHyperprior, Shape
 from mixstudy.numerics.arrays import Floats
-from mixstudy.schema import Positive, Real, Table, checker, fault_in_length, fold_keyword, unknown_name
+from mixstudy.schema import (
+    Positive,
+    Real,
+    Table,
+    checker,
+    fault_in_length,
+    fold_keyword,
+    unknown_name,
+)
 
 _CENTERS = ["midrange", "median", "mean"]
 
