@@ -70,7 +70,9 @@ def test_the_prior_density_matches_scipy_in_the_datas_units(variance, rate):
     observations = observe([-20, 3, 17])
     units = Units.of(observations)
     mixture = single(weights, means, np.broadcast_to(variances, 3))
-    ours = log_priors(pack(observations, units)[0], mixture, standardize_prior(prior, units, 3))
+    ours = log_priors(
+        pack(observations, units)[0], mixture, standardize_prior(prior, observations, units, 3)
+    )
     assert ours[0] == pytest.approx(right + np.log(of_variances))
 
 

@@ -14,9 +14,10 @@ from typer.testing import CliRunner
 import mixstudy
 from mixstudy.cli import app
 from mixstudy.methods import job
+from mixstudy.model import standard_prior
 from mixstudy.model.data import WIDTH, pack
-from mixstudy.model.prior import Prior
 from mixstudy.model.standard_prior import standardize_prior
+from mixstudy.model.weights import fill_weight_prior
 from mixstudy.validation import suite
 
 
@@ -53,8 +54,8 @@ def with_a_wrong_shape(prior, units):
     ],
 )
 def test_a_wrong_target_is_caught(monkeypatch, spoil, method, caught_by):
-    def spoilt(prior, units, known_k):
-        standard = standardize_prior(prior, units, known_k)
+    def spoilt(prior, observations, units, known_k):
+        standard = standardize_prior(prior, observations, units, known_k)
         spoil(standard, units)
         return standard
 
@@ -73,8 +74,11 @@ def test_rounding_that_is_ignored_is_caught(monkeypatch):
 
 
 def test_a_failure_makes_the_command_exit_non_zero(monkeypatch, tmp_path):
-    right, validate = Prior.log_partition_factors, suite.validate
-    monkeypatch.setattr(Prior, "log_partition_factors", lambda self, n: right(self, n + 3))
+    def with_too_many_values(target, prior, n, known_k):
+        fill_weight_prior(target, prior, n + 3, known_k)
+
+    validate = suite.validate
+    monkeypatch.setattr(standard_prior, "fill_weight_prior", with_too_many_values)
     monkeypatch.setattr(suite, "validate", lambda *given: validate(*given, ["telescoping"]))
     result = CliRunner().invoke(app, ["validate", "--quick", "--out", str(tmp_path)])
     assert result.exit_code == 1
@@ -83,9 +87,9 @@ def test_a_failure_makes_the_command_exit_non_zero(monkeypatch, tmp_path):
 
 PLANTED = {
     "rjmcmc, split/merge only": (
-        "moves/split_map.py",
-        "weight / total_weight * math.sqrt(variance)",
-        "math.sqrt(variance)",
+        "moves/split_merge.py",
+        "math.log(share * pick * k)",
+        "math.log(pick * k)",
     ),
     # As first printed by Richardson and Green, and corrected by them in 1998.
     "rjmcmc, birth/death only": (
@@ -94,7 +98,11 @@ PLANTED = {
         "k * math.log1p(-share)",
     ),
     "leap": ("moves/leap.py", "if mode == source and not is_in_order:", "if mode == source - 99:"),
-    "birth at a site": ("moves/newborn.py", "sites.count * odds * variance", "sites.count * odds"),
+    "birth at a site": (
+        "moves/newborn.py",
+        "math.log(odds) + log_variance_jac",
+        "math.log(odds) + 0 * log_variance_jac",
+    ),
     "exchange": ("moves/explore.py", "(chain.random, 3)", "(chain.random, 6)"),
 }
 FIRST_CHECKS = """

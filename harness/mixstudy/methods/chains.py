@@ -13,21 +13,25 @@ from mixstudy.methods.modes.search import search_modes
 from mixstudy.methods.posterior import Posterior
 from mixstudy.methods.settings import DEFAULT_CHAINS, ChainSettings
 from mixstudy.methods.starts import start_chains
+from mixstudy.model.data import scattered
 from mixstudy.model.likelihood import evaluate, log_likelihood
 from mixstudy.model.table import MixtureTable, write_mixture
-from mixstudy.moves.chain import JUMPS, Chain, new_chain
+from mixstudy.moves.chain import JUMPS, Chain, new_chain, on_data
 from mixstudy.moves.explore import exploring_period
+from mixstudy.moves.filled import add_unfilled, put_filled_first, reallocate
+from mixstudy.moves.gibbs import finish_sweep
 from mixstudy.moves.leap import Atlas, adopt, draw_near
-from mixstudy.numerics.arrays import Floats, Ints
-from mixstudy.numerics.jit import inline, kernel
+from mixstudy.numerics.arrays import Floats, Ints, copied
+from mixstudy.numerics.jit import kernel, routine
 
 # Default chains double at most this often, and only while they visit fewer values than this.
 MAX_DOUBLINGS, _MOST_VALUES = 5, 4_000_000_000
 # Default chains shorten from this n on, down to the fewest sweeps.
 _FULL_LENGTH_N = 500
 _FEWEST_SWEEPS = 1000
-# Unless `thin` is given, at most this many draws are kept: at the default length, and at any other.
-_USUAL_DRAWS, _MOST_DRAWS = 40_000, 200_000
+# Unless `thin` is given, at most this many draws are kept at the default length, with at most this
+# many numbers for one component; and at any other length, this many times as many.
+_USUAL_DRAWS, _USUAL_NUMBERS, _MOST = 40_000, 1_000_000, 5
 _PILOT_SWEEPS, _FEWEST_PILOT_DRAWS = 500, 50
 _DRAWS_A_MEMORY, _LARGEST_THIN, _VALUES_A_DRAW = 2.0, 10, 1000
 _HASTE = 16  # how much more often chains explore when they have cause to
@@ -40,17 +44,22 @@ class Trace(NamedTuple):
     mixtures: MixtureTable
     deviance: Floats
     filled: Ints
-
-    @classmethod
-    def empty(cls, size: int, k_max: int) -> "Trace":
-        return cls(MixtureTable.empty(size, k_max), np.zeros(size), np.zeros(size, np.int64))
+    concentration: Floats
 
 
-@inline
+@routine
 def record(chain: Chain, trace: Trace, draw: int) -> None:
-    write_mixture(chain.mixture, trace.mixtures, draw, chain.data.units)
-    trace.deviance[draw] = -2 * log_likelihood(chain.data, chain.mixture)
+    mixture, k, total_weight = chain.mixture, chain.mixture.k, chain.mixture.total_weight
+    if chain.prior.pool:
+        add_unfilled(chain)
+        finish_sweep(chain, False)
+    write_mixture(mixture, trace.mixtures, draw, chain.data.units)
+    trace.deviance[draw] = -2 * log_likelihood(chain.data, mixture)
     trace.filled[draw] = chain.allocation.filled
+    trace.concentration[draw] = chain.prior.concentration
+    if chain.prior.pool:
+        mixture.k, mixture.total_weight = k, total_weight
+        evaluate(chain.data, mixture, chain.rows)
 
 
 class Stretch(NamedTuple):
@@ -74,18 +83,33 @@ def _start_near(chain: Chain, atlas: Atlas, mode: int) -> None:
     evaluate(chain.data, chain.mixture, chain.rows)
 
 
+@kernel
+def _drop_empty(chain: Chain) -> None:
+    reallocate(chain)
+    put_filled_first(chain)
+    chain.mixture.k = chain.allocation.filled
+    finish_sweep(chain, True)
+
+
 class _Run:
     def __init__(self, job: Job, settings: ChainSettings, advance: Advance) -> None:
         self.job, self.settings, self.advance = job, settings, advance
-        self.prior, self.atlas = job.standard_prior(settings.known_k), no_atlas()
+        self.prior, self.atlas = job.standard_prior(settings.known_k), no_atlas(job.units)
+        guide = job.guiding_prior(settings.known_k)
         self.chains = [
-            new_chain(job.data, self.prior, job.rng)
+            new_chain(scattered(job.data, job.rng), guide, job.rng)
             for _ in range(settings.chains or DEFAULT_CHAINS)
         ]
         self.values_a_sweep = max(job.data.n, _FULL_LENGTH_N)
         self.sweeps_done = self.sweeps_planned = self.doublings = 0
         self.thin, self.draws = 1, 0
-        self.trace = self.dropped = Trace.empty(1, self.prior.k_max)
+        self.trace = self.dropped = self._new_trace(1)
+        numbers = (1 + (d := job.observations.d)) * d
+        self.usual_draws = min(_USUAL_DRAWS, _USUAL_NUMBERS // numbers)
+
+    def _new_trace(self, size: int) -> Trace:
+        mixtures = MixtureTable.empty(size, self.prior.most_drawn, self.job.axes)
+        return Trace(mixtures, np.zeros(size), np.zeros(size, np.int64), np.zeros(size))
 
     def begin(self) -> Posterior:
         settings, chains = self.settings, len(self.chains)
@@ -96,13 +120,13 @@ class _Run:
         self._start()
         pilot = self._burn_in(burn)
         if settings.sweeps is None:
-            fewest = math.ceil(chains * sweeps / _USUAL_DRAWS)
+            fewest = math.ceil(chains * sweeps / self.usual_draws)
             self.thin = settings.thin or max(self._harmless_thin(pilot), fewest)
             self.draws = 2 * math.ceil(sweeps / self.thin / 2)
         else:
-            self.thin = settings.thin or math.ceil(chains * sweeps / _MOST_DRAWS)
+            self.thin = settings.thin or math.ceil(chains * sweeps / (_MOST * self.usual_draws))
             self.draws = sweeps // self.thin
-        self.trace = Trace.empty(chains * self.draws, self.prior.k_max)
+        self.trace = self._new_trace(chains * self.draws)
         return self._fill(0)
 
     def _sweep(self, chain: Chain, count: int) -> None:
@@ -111,7 +135,7 @@ class _Run:
     def _start(self) -> None:
         """Each chain at another of the heaviest modes, so that one which holds it back shows."""
         period = 0
-        if self.settings.explores:
+        if self.settings.explores and not self.job.axes:
             search = search_modes(self.job, self.settings.known_k)
             self.atlas, sites = atlas_of(search, 1), sites_of(search)
             self.chains = [chain._replace(sites=sites) for chain in self.chains]
@@ -126,6 +150,13 @@ class _Run:
         else:
             start_chains(self.job, self.chains, self._sweep)
         self.atlas = self.atlas._replace(period=period)
+        self.chains = [self._under_own_prior(chain) for chain in self.chains]
+
+    def _under_own_prior(self, chain: Chain) -> Chain:
+        if self.prior.pool:
+            _drop_empty(chain)
+        prior = copied(self.prior) if self.prior.concentration_shape else self.prior
+        return on_data(chain._replace(prior=prior), chain.data)
 
     def _run(self, chain: Chain, trace: Trace, first: int, stop: int, thin: int) -> None:
         step = max(_VALUES_A_CALL // (thin * self.values_a_sweep), 1)
@@ -138,7 +169,7 @@ class _Run:
     def _burn_in(self, burn: int) -> Trace:
         """Returns its last sweeps, unthinned."""
         last = min(burn // 2, _PILOT_SWEEPS)
-        pilot = Trace.empty(len(self.chains) * last, self.prior.k_max)
+        pilot = self._new_trace(len(self.chains) * last)
         for number, chain in enumerate(self.chains):
             for done in range(0, burn - last, _PILOT_SWEEPS):
                 self._run(chain, self.dropped, 0, 1, min(burn - last - done, _PILOT_SWEEPS))
@@ -150,9 +181,8 @@ class _Run:
         """A thinning well within the autocorrelation time, so that it costs few effective draws."""
         if len(pilot.deviance) < _FEWEST_PILOT_DRAWS * len(self.chains):
             return 1
-        traces = (
-            trace.reshape(len(self.chains), -1) for trace in (pilot.deviance, pilot.mixtures.k)
-        )
+        count = pilot.filled if self.prior.pool else pilot.mixtures.k
+        traces = (trace.reshape(len(self.chains), -1) for trace in (pilot.deviance, count))
         sizes = [size for size in map(effective_size, traces) if size > 0]
         memory = len(pilot.deviance) / min(sizes, default=math.inf)
         # On a small sample, measuring a draw costs more than a sweep does.
@@ -167,11 +197,14 @@ class _Run:
         draws = as_draws(self.trace.mixtures, len(self.chains))
         may_double = self.settings.sweeps is None and self.doublings < MAX_DOUBLINGS
         may_double &= 2 * self.sweeps_done * self.job.data.n <= _MOST_VALUES
+        _, deviance, filled, concentration = self.trace
+        is_imputed, shape = self.chains[0].data is not self.job.data, draws.k.shape
         return Posterior(
             draws,
             {"total_sweeps": self.sweeps_done, **self._rates()},
-            deviance=self.trace.deviance.reshape(draws.k.shape),
-            filled=self.trace.filled.reshape(draws.k.shape),
+            deviance=None if is_imputed else deviance.reshape(shape),
+            filled=filled.reshape(shape),
+            concentration=concentration.reshape(shape) if self.prior.concentration_shape else None,
             longer=self._double if may_double else None,
         )
 
@@ -181,14 +214,14 @@ class _Run:
         self.atlas = self.atlas._replace(period=math.ceil(self.atlas.period / _HASTE))
         old, chains = self.trace, len(self.chains)
         self.sweeps_planned = self.sweeps_done + len(old.filled) * self.thin
-        step = 1 if 2 * len(old.filled) <= _USUAL_DRAWS else 2
+        step = 1 if 2 * len(old.filled) <= self.usual_draws else 2
         kept, half = np.arange(step - 1, len(old.filled), step), self.draws // step
         self.thin, self.draws = step * self.thin, 2 * half
-        self.trace = Trace.empty(chains * self.draws, self.prior.k_max)
+        self.trace = self._new_trace(chains * self.draws)
         target = np.arange(chains * self.draws).reshape(chains, -1)[:, :half].ravel()
         self.trace.mixtures.put(target, old.mixtures.take(kept))
-        self.trace.deviance[target] = old.deviance[kept]
-        self.trace.filled[target] = old.filled[kept]
+        for new, earlier in zip(self.trace[1:], old[1:], strict=True):
+            new[target] = earlier[kept]
         return self._fill(half)
 
     def _rates(self) -> dict[str, float]:

@@ -9,7 +9,7 @@ from mixstudy.methods.settings import GibbsSettings
 from mixstudy.model.mixture import sort_order
 from mixstudy.moves.chain import Chain
 from mixstudy.moves.explore import explore_if_due
-from mixstudy.moves.gibbs import gibbs_sweep
+from mixstudy.moves.gibbs import whole_sweep
 from mixstudy.moves.nudge import nudge_if_coarsened
 from mixstudy.moves.split_merge import regroup
 from mixstudy.numerics.jit import kernel
@@ -32,7 +32,7 @@ def _advance(period: int, chain: Chain, stretch: Stretch) -> None:
                 regroup(chain)
             explore_if_due(chain, atlas)
             nudge_if_coarsened(chain)
-            gibbs_sweep(chain)
+            whole_sweep(chain, False)
             history.swaps += sort_order(history.order, mixture.mean, mixture.k)
         record(chain, trace, draw)
 

@@ -38,7 +38,7 @@ class Job:
 
     @cached_property
     def units(self) -> Units:
-        return Units.of(self.observations)
+        return Units.of(self.observations, self.stated_prior.covariance == "spherical")
 
     @cached_property
     def packed(self) -> tuple[Data, Ints]:
@@ -54,7 +54,8 @@ class Job:
         n = len(self.observations)
         steps = np.arange(1, n - 1) * (math.sqrt(5) - 1) / 2 % 1
         ranks = np.concatenate([[0, n - 1], 1 + np.argsort(np.argsort(steps))])
-        return np.argsort(self.observations.values, kind="stable").take(ranks[:n])
+        leading = self.observations.values.reshape(n, self.observations.d)[:, 0]
+        return np.argsort(leading, kind="stable").take(ranks[:n])
 
     def subsample(self, first: int, stop: int) -> Data:
         """A slice of the observations, in an order in which every prefix is like the whole."""
@@ -62,8 +63,26 @@ class Job:
         part = Observations(whole.values[rows], whole.lower[rows], whole.upper[rows])
         return pack(part, self.units)[0]
 
+    @property
+    def axes(self) -> tuple[int, ...]:
+        """The shape of one observation."""
+        return self.observations.values.shape[1:]
+
     def standard_prior(self, known_k: int | None) -> StandardPrior:
-        return standardize_prior(self.prior, self.units, known_k)
+        """Given a k, a prior that has none is replaced by its guide."""
+        prior = self._guide(known_k) if known_k and not self.prior.has_k else self.prior
+        return standardize_prior(prior, self.observations, self.units, known_k)
+
+    def guiding_prior(self, known_k: int | None) -> StandardPrior:
+        """A like prior with static weights, for starts and for the search, which only propose."""
+        return standardize_prior(self._guide(known_k), self.observations, self.units, known_k)
+
+    def _guide(self, known_k: int | None) -> Prior:
+        prior, parameter = self.prior, 1.0
+        if prior.weight_prior == "static" or (known_k and prior.has_k):
+            parameter = prior.dirichlet_parameter(known_k or 1)
+        static = {"weight_prior": "static", "weight_concentration": parameter}
+        return prior.model_copy(update=static)
 
 
 def as_draws(table: MixtureTable, chains: int = 1) -> Draws:
@@ -73,11 +92,13 @@ def as_draws(table: MixtureTable, chains: int = 1) -> Draws:
     if table.k.min() < width:
         unused = np.arange(width)[:, None] >= table.k
         for part in parts:
-            np.putmask(part, unused, np.nan)
-    return Draws(table.k.reshape(chains, -1), *(p.T.reshape(chains, -1, width) for p in parts))
+            np.copyto(part, np.nan, where=unused.reshape(unused.shape + (1,) * (part.ndim - 2)))
+    views = (part.swapaxes(0, 1).reshape(chains, -1, width, *part.shape[2:]) for part in parts)
+    return Draws(table.k.reshape(chains, -1), *views)
 
 
 def as_table(draws: Draws) -> MixtureTable:
     """The inverse of `as_draws`; it copies only draws that did not come from there."""
-    parts = (np.require(part.reshape(draws.k.size, -1).T, float, ["C", "W"]) for part in draws[1:])
+    flat = (part.reshape(draws.k.size, *part.shape[2:]).swapaxes(0, 1) for part in draws[1:])
+    parts = (np.require(part, float, ["C", "W"]) for part in flat)
     return MixtureTable(np.require(draws.k.ravel(), np.int64, ["C", "W"]), *parts)

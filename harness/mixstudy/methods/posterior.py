@@ -12,8 +12,8 @@ class Draws(NamedTuple):
 
     k: Ints  # (chain, draw)
     weight: Floats  # (chain, draw, component)
-    mean: Floats
-    variance: Floats
+    mean: Floats  # with one more axis for vectors
+    variance: Floats  # with two
 
 
 @dataclass(frozen=True)
@@ -26,6 +26,7 @@ class Posterior:
     # (chain, draw), if the method has them anyway.
     deviance: Floats | None = None
     filled: Ints | None = None
+    concentration: Floats | None = None  # of the weights, if it is random
     # For draws that are no Markov chains: the batch of each, from 0. Batches are independent.
     batch: Ints | None = None
     # Further points that may be the mode or the approximate MLE.

@@ -10,7 +10,7 @@ from mixstudy.moves import richardson_green
 from mixstudy.moves.birth_death import birth_or_death
 from mixstudy.moves.chain import Chain
 from mixstudy.moves.explore import explore_if_due
-from mixstudy.moves.gibbs import gibbs_sweep
+from mixstudy.moves.gibbs import gibbs_sweep, whole_sweep
 from mixstudy.moves.nudge import nudge_if_coarsened
 from mixstudy.moves.split_merge import split_or_merge
 from mixstudy.numerics.jit import kernel
@@ -18,6 +18,8 @@ from mixstudy.numerics.jit import kernel
 
 @kernel
 def _advance(splits: int, births: int, chain: Chain, stretch: Stretch) -> None:
+    # Births and deaths alone would renew such empty components slowly.
+    redraws_k = not chain.prior.pool and (chain.prior.is_shared or chain.prior.d > 1)
     trace, first, stop, thin, atlas = stretch
     for draw in range(first, stop):
         for _ in range(thin):
@@ -27,7 +29,7 @@ def _advance(splits: int, births: int, chain: Chain, stretch: Stretch) -> None:
                 birth_or_death(chain)
             explore_if_due(chain, atlas)
             nudge_if_coarsened(chain)
-            gibbs_sweep(chain)
+            whole_sweep(chain, redraws_k)
         record(chain, trace, draw)
 
 

@@ -96,7 +96,6 @@ class ChainSettings(Settings):
         return not self.explores
 
     def check(self, n: int, prior: Prior, coarsened: bool) -> None:
-        _require_static(prior, "a chain", "use exact")
         if self.thin is not None and self.sweeps is not None and self.thin > self.sweeps:
             raise ValueError(f"thin ({self.thin}) exceeds sweeps ({self.sweeps}): no draw is kept")
 
@@ -192,7 +191,6 @@ class FuWangSettings(Settings):
         if prior.has_random_concentration:
             other = "gibbs" if self.k else "rjmcmc"
             raise ValueError(f"fu-wang takes only a fixed weight_concentration; use {other}")
-        _require_static(prior, "fu-wang", "use exact")
 
     def check_vectors(self, rounded: bool) -> None:
         if self.discretization == "uniform":

@@ -3,19 +3,13 @@
 import numpy as np
 
 from mixstudy.methods.job import Job
+from mixstudy.metrics.filled import reading_chain
 from mixstudy.model.likelihood import evaluate
-from mixstudy.model.standard_prior import StandardPrior, standardize_prior
 from mixstudy.model.table import MixtureTable, read_mixture
-from mixstudy.moves.allocate import allocate
-from mixstudy.moves.chain import Chain, new_chain
+from mixstudy.moves.chain import Chain
+from mixstudy.moves.filled import reallocate
 from mixstudy.numerics.arrays import Bools
 from mixstudy.numerics.jit import kernel
-
-
-def with_flat_weights(job: Job, k: int) -> StandardPrior:
-    """The job's prior on k components, with nothing said about their weights."""
-    flat = {"weight_prior": "static", "weight_concentration": 1.0}
-    return standardize_prior(job.prior.model_copy(update=flat), job.units, k)
 
 
 def only(table: MixtureTable, kept: Bools) -> MixtureTable:
@@ -31,7 +25,7 @@ def only(table: MixtureTable, kept: Bools) -> MixtureTable:
 
 def freshly_filled(job: Job, table: MixtureTable) -> Bools:
     """(component, draw): which hold an observation, for draws that come without allocations."""
-    chain = new_chain(job.data, with_flat_weights(job, len(table.weight)), job.rng)
+    chain = reading_chain(job, table)
     is_filled = np.zeros(table.weight.shape, bool)
     _mark_filled(chain, table, is_filled)
     return is_filled
@@ -42,6 +36,6 @@ def _mark_filled(chain: Chain, table: MixtureTable, is_filled: Bools) -> None:
     for draw in range(len(table.k)):
         read_mixture(chain.mixture, table, draw, chain.data.units)
         evaluate(chain.data, chain.mixture, chain.rows)
-        allocate(chain.data, chain.mixture, chain.rows, chain.allocation, chain.random)
+        reallocate(chain)
         for j in range(table.k[draw]):
             is_filled[j, draw] = chain.allocation.count[j] > 0

@@ -7,8 +7,8 @@ import numpy as np
 
 from mixstudy.limits import MAX_K
 from mixstudy.metrics.assignment import Assignment, maximize
+from mixstudy.model.components import log2_term
 from mixstudy.model.data import Data
-from mixstudy.model.likelihood import log2_term
 from mixstudy.model.mixture import CAPACITY, Mixture
 from mixstudy.numerics.arrays import LANES, Floats, Ints, Record, Singles, aligned_zeros
 from mixstudy.numerics.functions import LN2, exp2, log2

@@ -9,7 +9,7 @@ from mixstudy.methods.convergence import chain_batches
 from mixstudy.methods.job import Job, as_table
 from mixstudy.methods.posterior import Draws, Posterior
 from mixstudy.metrics.filled import filled_counts
-from mixstudy.metrics.filled_parts import freshly_filled, only, with_flat_weights
+from mixstudy.metrics.filled_parts import freshly_filled, only
 from mixstudy.metrics.labels import in_order_of_means
 from mixstudy.model.densities import log_likelihoods, log_priors
 from mixstudy.model.table import MixtureTable
@@ -102,7 +102,5 @@ class Sampled:
         else:
             score = log_likelihoods(job.data, table)
         if not by_likelihood:
-            # The density of a process's weights has no bound, and would pick the least of them.
-            prior = job.standard_prior(k) if job.prior.has_k else with_flat_weights(job, k)
-            score = score + log_priors(job.data, table, prior)
+            score = score + log_priors(job.data, table, job.standard_prior(k))
         return in_order_of_means(table.take(np.array([score.argmax()])))

@@ -8,13 +8,14 @@ from numpy.typing import NDArray
 
 from mixstudy.metrics.assignment import Assignment
 from mixstudy.metrics.matching import NO_GROUPS, Groups, Scores, match
+from mixstudy.model.components import new_mixture
 from mixstudy.model.data import COUNT, Data
 from mixstudy.model.likelihood import evaluate, new_rows, sum_rows
 from mixstudy.model.mixture import CAPACITY, Mixture, sort_order
 from mixstudy.model.table import MixtureTable, read_component
 from mixstudy.numerics.arrays import LANES, Floats, Ints, Record, Singles, aligned_zeros
 from mixstudy.numerics.functions import LN2, LOG2E, exp2, log2
-from mixstudy.numerics.jit import inline, kernel, routine
+from mixstudy.numerics.jit import inline, kernel, leading, routine
 from mixstudy.numerics.lanes import (
     absolute,
     doubles,
@@ -79,7 +80,7 @@ def scan(
     ends = np.cumsum(np.bincount(batch))
     levels, sums = aligned_zeros((2, *shape), np.float32), aligned_zeros((3, *shape), float)
     so_far = np.zeros((2, len(ends), levels[0].size), np.float32)
-    records = Mixture.zeros(), _Ordering.zeros(), Scores.zeros(), Assignment.zeros()
+    records = new_mixture(data.units), _Ordering.zeros(), Scores.zeros(), Assignment.zeros()
     work = _Work(*records, new_rows(data, len(table.weight)), levels, sums, so_far)
     matches = np.zeros((draws, len(groups.sizes)), np.int8)
     totals = np.zeros(1), np.zeros(1), np.zeros((2, len(ends)))
@@ -93,7 +94,7 @@ def _read_sorted(work: _Work, table: MixtureTable, draw: int, data: Data) -> Non
     """In the order of the means, so that labels cannot touch even the rounding of a result."""
     mixture, ordering, k = work.mixture, work.ordering, table.k[draw]
     for j in range(k):
-        ordering.order[j], ordering.mean[j] = j, table.mean[j, draw]
+        ordering.order[j], ordering.mean[j] = j, leading(table.mean[j, draw])
     sort_order(ordering.order, ordering.mean, k)
     mixture.k, mixture.total_weight = k, 1.0
     for j in range(k):

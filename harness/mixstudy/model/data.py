@@ -1,7 +1,7 @@
 """Observations laid out for the kernels: in standard units, LANES to a block."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -12,6 +12,10 @@ from mixstudy.numerics.arrays import LANES, Floats, Ints, Singles, aligned_zeros
 # position is its midpoint, or its limit if it is censored, when SIDE is -1 (below) or 1 (above).
 HIGH, LOW, COUNT, WIDTH, SIDE = range(5)
 _FIELDS = 5
+# A vector has only COUNT of these. From here on come HIGH and LOW of each coordinate.
+COORDINATES = _FIELDS
+# If any is rounded, each then has LOW at its cell's lower end, the cell's width, and a spare.
+EDGE, SPAN, FORMER = range(3)
 _LANE_CAPACITIES = (1, 2, 4, 8, 16, 32)
 # An interval's probabilities cost about this many times the allocation of one observation.
 _INTERVAL_COST = 2
@@ -20,16 +24,36 @@ _INTERVAL_COST = 2
 class Units(NamedTuple):
     """standard value = (value - center) / scale"""
 
-    center: float
-    scale: float
+    center: Any  # numbers; VectorUnits stands in for this class, with arrays
+    scale: Any
     start: float = 0.0  # the sample's range is from here to 1 above, in standard units
 
     @classmethod
-    def of(cls, observations: Observations) -> "Units":
-        if not len(observations):
+    def of(cls, observations: Observations, is_spherical: bool = False) -> "Units":
+        values = observations.values
+        if values.ndim > 1:
+            return cast(Units, VectorUnits.of(values, is_spherical))
+        if not len(values):
             return cls(0.0, 1.0)
-        center, scale = float(np.median(observations.values)), float(np.ptp(observations.values))
-        return cls(center, scale, (float(observations.values.min()) - center) / scale)
+        center, scale = float(np.median(values)), float(np.ptp(values))
+        return cls(center, scale, (float(values.min()) - center) / scale)
+
+
+class VectorUnits(NamedTuple):
+    center: Floats
+    scale: Floats
+    # What rounding adds to each variance, in standard units. Mixtures gain it when they are read
+    # from a table, so that their densities suit the recorded points.
+    blur: Floats
+
+    @classmethod
+    def of(cls, values: Floats, is_spherical: bool) -> "VectorUnits":
+        d = values.shape[1]
+        if not len(values):
+            return cls(np.zeros(d), np.ones(d), np.zeros(d))
+        ranges = np.ptp(values, axis=0)
+        scale = np.full(d, ranges.max()) if is_spherical else ranges
+        return cls(np.median(values, axis=0), scale, np.zeros(d))
 
 
 class Data(NamedTuple):
@@ -45,6 +69,8 @@ class Data(NamedTuple):
 
 def pack(observations: Observations, units: Units) -> tuple[Data, Ints]:
     """Lay out a sample. Also gives each observation's lane, counted through all blocks."""
+    if observations.values.ndim > 1:
+        return _pack_vectors(observations, cast(VectorUnits, units))
     lower, upper = observations.lower, observations.upper
     side = np.isinf(upper).astype(float) - np.isinf(lower)
     width = np.where(side == 0, upper - lower, 0.0)
@@ -75,6 +101,41 @@ def pack(observations: Observations, units: Units) -> tuple[Data, Ints]:
     n, censored = len(lane), int(np.count_nonzero(side))
     log_scale = (n - censored) * math.log(units.scale)
     return Data(fields, exact_blocks, n, censored, units, log_scale), lane
+
+
+def _pack_vectors(observations: Observations, units: VectorUnits) -> tuple[Data, Ints]:
+    """Near points share a block."""
+    from scipy.spatial import cKDTree  # slow to import, and only vectors need it
+
+    (n, d), points = observations.values.shape, (observations.values - units.center) / units.scale
+    order = np.asarray(cKDTree(points, LANES).indices if n else [], np.int64)
+    holder = order[np.minimum(np.arange(_blocks(n) * LANES), n - 1)]
+    high = points[holder].T.astype(np.float32)
+    parts = [np.stack([high, points[holder].T - high], 1)]
+    if observations.coarsened:
+        edge = ((observations.lower - units.center) / units.scale)[holder].T - high
+        span = ((observations.upper - observations.lower) / units.scale)[holder].T
+        parts.append(np.stack([edge, span, np.zeros_like(span)], 1))
+    own = np.concatenate([part.reshape(d * part.shape[1], len(holder)) for part in parts])
+    fields = aligned_zeros((COORDINATES + len(own), len(holder)), np.float32)
+    fields[COUNT, :n], fields[COORDINATES:] = 1, own
+    blurred = cast(Units, units._replace(blur=(observations.steps / units.scale) ** 2 / 12))
+    log_scale = n * math.fsum(map(math.log, units.scale))
+    fields = fields.reshape(len(fields), _blocks(n), LANES)
+    return Data(fields, _blocks(n), n, 0, blurred, log_scale), np.argsort(order)
+
+
+def scattered(data: Data, rng: np.random.Generator) -> Data:
+    """A chain's own copy of rounded vectors, each somewhere in its cell. Other data are shared."""
+    d = np.size(data.units.center)
+    if len(data.fields) <= (cells := COORDINATES + 2 * d):
+        return data
+    fields = aligned_zeros(data.fields.shape, np.float32)
+    fields[:] = data.fields
+    edge, span = fields[cells + EDGE :: 3], fields[cells + SPAN :: 3]
+    fields[COORDINATES + LOW : cells : 2] = edge + span * rng.random(span.shape)
+    units = cast(VectorUnits, data.units)._replace(blur=np.zeros(d))
+    return data._replace(fields=fields, units=cast(Units, units))
 
 
 def _blocks(lanes: int) -> int:

@@ -1,9 +1,8 @@
 """The likelihood, the prior density and classification, for whole tables of mixtures."""
 
-import math
-
 import numpy as np
 
+from mixstudy.model.components import new_mixture
 from mixstudy.model.data import Data
 from mixstudy.model.likelihood import evaluate, log_likelihood, new_rows, sum_rows
 from mixstudy.model.mixture import Mixture
@@ -15,19 +14,19 @@ from mixstudy.numerics.lanes import fma, load, store, widen
 
 
 def log_likelihoods(data: Data, table: MixtureTable) -> Floats:
-    return _log_likelihoods(data, table, Mixture.zeros(), new_rows(data, len(table.weight)))
+    return _log_likelihoods(data, table, new_mixture(data.units), new_rows(data, len(table.weight)))
 
 
 def log_priors(data: Data, table: MixtureTable, prior: StandardPrior) -> Floats:
     """log p(weights, means, variances | k) in the data's units, for labelled components."""
-    return _log_priors(data, table, Mixture.zeros(), prior)
+    return _log_priors(data, table, new_mixture(data.units, prior), prior)
 
 
 def classification(data: Data, table: MixtureTable) -> Floats:
     """(component, lane): the mean over mixtures of one k of each lane's probabilities."""
     rows = new_rows(data, len(table.weight))
     totals = np.zeros((table.k[0], *rows.shape[1:]))
-    _add_probabilities(data, table, Mixture.zeros(), rows, totals)
+    _add_probabilities(data, table, new_mixture(data.units), rows, totals)
     return np.asarray((totals / totals.sum(axis=0)).reshape(len(totals), -1))
 
 
@@ -57,9 +56,10 @@ def _log_likelihoods(data: Data, table: MixtureTable, mixture: Mixture, rows: Si
 
 @kernel
 def _log_priors(data: Data, table: MixtureTable, mixture: Mixture, prior: StandardPrior) -> Floats:
-    result, log_scale = np.empty(len(table.k)), math.log(data.units.scale)
+    result = np.empty(len(table.k))
     for row in range(len(result)):
         read_mixture(mixture, table, row, data.units)
-        dimensions = mixture.k + 2 * variance_count(prior, mixture.k)
-        result[row] = log_prior(prior, mixture) - dimensions * log_scale
+        log_unit = mixture.k * prior.log_mean_unit
+        log_unit += variance_count(prior, mixture.k) * prior.log_variance_unit
+        result[row] = log_prior(prior, mixture) - log_unit
     return result

@@ -4,11 +4,9 @@ import math
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
-import numpy as np
 from pydantic import AfterValidator, BeforeValidator, Discriminator, Field, Tag, model_validator
 
 from mixstudy.limits import MAX_K
-from mixstudy.numerics.arrays import Floats
 from mixstudy.schema import Count, Positive, Real, Table, fold_keyword, unknown_name
 
 # Beyond these, chains stick or differences of log-gamma functions lose their digits.
@@ -159,16 +157,3 @@ class PartitionPrior(Table):
         top = max(logs)
         log_total = top + math.log(math.fsum(math.exp(value - top) for value in logs))
         return [value - log_total for value in logs]
-
-    def log_partition_factors(self, n: int) -> Floats:
-        """[filled, k]: log p(k) k! / (k - filled)! Gamma(k a) / Gamma(n + k a), from 0 in both.
-
-        With a the fixed concentration of a static prior, p(k, partition) is this times a factor
-        for each block.
-        """
-        factors = np.full((self.k_max + 1, self.k_max + 1), -np.inf)
-        for k, log_p in enumerate(self.log_k_probabilities(), 1):
-            total = k * self.mean_concentration
-            common = log_p + math.lgamma(k + 1) + math.lgamma(total) - math.lgamma(n + total)
-            factors[: k + 1, k] = [common - math.lgamma(k - filled + 1) for filled in range(k + 1)]
-        return factors

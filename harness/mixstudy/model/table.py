@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mixstudy.model.components import prepare, put_from_table, write_to_table
 from mixstudy.model.data import Units
-from mixstudy.model.mixture import Mixture, set_component
+from mixstudy.model.mixture import Mixture
 from mixstudy.numerics.arrays import Floats, Ints
 from mixstudy.numerics.jit import inline
 
@@ -15,17 +16,23 @@ class MixtureTable(NamedTuple):
 
     k: Ints  # (mixture,)
     weight: Floats  # (component, mixture); meaningless past each mixture's k
-    mean: Floats
-    variance: Floats
+    mean: Floats  # with one more axis for vectors
+    variance: Floats  # with two
 
     @classmethod
-    def empty(cls, size: int, k_max: int) -> "MixtureTable":
-        return cls(np.zeros(size, np.int64), *(np.zeros((k_max, size)) for _ in range(3)))
+    def empty(cls, size: int, k_max: int, axes: tuple[int, ...] = ()) -> "MixtureTable":
+        """`axes` is the shape of one observation."""
+        parts = (np.zeros((k_max, size, *axes * power)) for power in range(3))
+        return cls(np.zeros(size, np.int64), *parts)
+
+    @property
+    def axes(self) -> tuple[int, ...]:
+        return self.mean.shape[2:]
 
     @classmethod
     def joined(cls, tables: "list[MixtureTable]") -> "MixtureTable":
         k = np.concatenate([table.k for table in tables])
-        whole, first = cls.empty(len(k), int(k.max())), 0
+        whole, first = cls.empty(len(k), int(k.max()), tables[0].axes), 0
         for table in tables:
             whole.put(slice(first, first := first + len(table.k)), table)
         return whole
@@ -44,9 +51,8 @@ class MixtureTable(NamedTuple):
 def read_component(
     mixture: Mixture, j: int, table: MixtureTable, row: int, component: int, units: Units
 ) -> None:
-    mean = (table.mean[component, row] - units.center) / units.scale
-    variance = table.variance[component, row] / (units.scale * units.scale)
-    set_component(mixture, j, table.weight[component, row], mean, variance)
+    put_from_table(mixture, j, table, row, component, units)
+    prepare(mixture, j)
 
 
 @inline
@@ -61,5 +67,4 @@ def write_mixture(mixture: Mixture, table: MixtureTable, row: int, units: Units)
     table.k[row] = mixture.k
     for j in range(mixture.k):
         table.weight[j, row] = mixture.weight[j] / mixture.total_weight
-        table.mean[j, row] = mixture.mean[j] * units.scale + units.center
-        table.variance[j, row] = mixture.variance[j] * units.scale * units.scale
+        write_to_table(mixture, j, table, row, units)

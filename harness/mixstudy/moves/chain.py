@@ -4,29 +4,20 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 
+from mixstudy.model.allocation import Allocation
+from mixstudy.model.components import new_mixture
 from mixstudy.model.data import Data
 from mixstudy.model.likelihood import evaluate, new_rows
 from mixstudy.model.mixture import CAPACITY, Mixture
 from mixstudy.model.standard_prior import StandardPrior
-from mixstudy.numerics.arrays import LANES, Floats, Ints, Record, Singles
+from mixstudy.numerics.arrays import Floats, Ints, Record, Singles
 from mixstudy.numerics.jit import kernel
 from mixstudy.numerics.variates import Random, new_random
 
 JUMPS = ("split", "merge", "birth", "death")
 SPLIT, MERGE, BIRTH, DEATH = range(len(JUMPS))
-MOMENTS = 3
 MOST_SITES = 16
-
-
-class Allocation(Record):
-    """All that the updates need to know of the observations' components."""
-
-    lane_moments: Annotated[Singles, np.float32, (CAPACITY, MOMENTS, LANES)]
-    count: Annotated[Floats, float, CAPACITY]
-    # Sums of (y - mean) and its square, about the mean at the time of allocation.
-    deviation: Annotated[Floats, float, CAPACITY]
-    square: Annotated[Floats, float, CAPACITY]
-    filled: int
+_SITE_PARAMETERS = 10  # in more dimensions, births aimed one coordinate at a time would miss
 
 
 class History(Record):
@@ -42,14 +33,19 @@ class History(Record):
     since_exploring: int  # sweeps
 
 
+def _site_parameters(width: int) -> int:
+    return _SITE_PARAMETERS if width else 3
+
+
 class Sites(Record):
     """Narrow components that the search for modes found, and that births aim at."""
 
     count: int
     n: int  # of the sample that the spreads suit
-    # Of each site's log odds against the other components, its mean and its log variance.
-    center: Annotated[Floats, float, (MOST_SITES, 3)]
-    spread: Annotated[Floats, float, (MOST_SITES, 3)]
+    # Of each site's log odds against the other components, and its other coordinates.
+    center: Annotated[Floats, float, (MOST_SITES, _site_parameters)]
+    spread: Annotated[Floats, float, (MOST_SITES, _site_parameters)]
+    point: Annotated[Floats, float, (_site_parameters,)]  # room to work
 
 
 class Chain(NamedTuple):
@@ -63,6 +59,7 @@ class Chain(NamedTuple):
     history: History
     random: Random
     sites: Sites
+    before: Mixture  # as it was before a move that may be taken back
 
 
 @kernel
@@ -72,13 +69,19 @@ def _evaluate(chain: Chain) -> None:
 
 def on_data(chain: Chain, data: Data) -> Chain:
     """The same chain, to be continued on other observations."""
-    moved = chain._replace(data=data, rows=new_rows(data, chain.prior.k_max))
+    moved = chain._replace(data=data, rows=new_rows(data, chain.prior.most_drawn))
     _evaluate(moved)
     return moved
 
 
+def width_of(prior: StandardPrior) -> int:
+    """Of the records that go with this prior."""
+    return int(np.sum(np.shape(prior.family), dtype=int))
+
+
 def new_chain(data: Data, prior: StandardPrior, rng: np.random.Generator) -> Chain:
-    rows, history = new_rows(data, prior.k_max), History.zeros()
+    rows, history, width = new_rows(data, prior.most_drawn), History.zeros(), width_of(prior)
     history.order[:] = np.arange(CAPACITY)
-    mixture, allocation = Mixture.zeros(), Allocation.zeros()
-    return Chain(data, rows, prior, mixture, allocation, history, new_random(rng), Sites.zeros())
+    mixture, before = new_mixture(data.units, prior), new_mixture(data.units, prior)
+    parts = Allocation.zeros(width), history, new_random(rng), Sites.zeros(min(width, 1))
+    return Chain(data, rows, prior, mixture, *parts, before)

@@ -1,72 +1,28 @@
-"""The Gibbs updates at a fixed k. Empty components are integrated out, then drawn afresh."""
+"""A sweep of Gibbs updates."""
 
-import math
-
+from mixstudy.model.allocation import Allocation
+from mixstudy.model.components import prepare, update_components
 from mixstudy.model.likelihood import evaluate
-from mixstudy.model.mixture import SMALLEST_WEIGHT, Mixture, set_component
+from mixstudy.model.mixture import Mixture
 from mixstudy.model.standard_prior import StandardPrior
-from mixstudy.moves.allocate import allocate
-from mixstudy.moves.chain import Allocation, Chain
+from mixstudy.model.weights import each
+from mixstudy.moves.chain import Chain
+from mixstudy.moves.filled import reallocate
+from mixstudy.moves.partition import update_concentration, update_k
 from mixstudy.numerics.jit import inline, routine
-from mixstudy.numerics.variates import Random, gamma, normal
-
-
-@inline
-def _update_means(
-    prior: StandardPrior, mixture: Mixture, allocation: Allocation, random: Random
-) -> None:
-    """Also moves each sum of squares to the new mean."""
-    for j in range(mixture.k):
-        count, deviation = allocation.count[j], allocation.deviation[j]
-        precision = mixture.precision[j]
-        spread = 1 / (count * precision + prior.mean_precision)
-        pull = deviation * precision + (prior.mean_center - mixture.mean[j]) * prior.mean_precision
-        step = pull * spread + math.sqrt(spread) * normal(random)
-        mixture.mean[j] += step
-        allocation.square[j] = max(allocation.square[j] + step * (count * step - 2 * deviation), 0)
-
-
-@inline
-def _draw_rate(
-    prior: StandardPrior, mixture: Mixture, allocation: Allocation, random: Random
-) -> float:
-    if not prior.random_rate:
-        return prior.precision_rate
-    shape, rate = prior.rate_shape, prior.rate_rate
-    for j in range(mixture.k):
-        if allocation.count[j] > 0:
-            shape += prior.precision_shape
-            rate += mixture.precision[j]
-            if prior.common_variance:
-                break
-    return gamma(random, shape) / rate
-
-
-@inline
-def _update_variances(
-    prior: StandardPrior, mixture: Mixture, allocation: Allocation, random: Random
-) -> None:
-    rate = _draw_rate(prior, mixture, allocation, random)
-    sharing = mixture.k if prior.common_variance else 1
-    for first in range(0, mixture.k, sharing):
-        count = square = 0.0
-        for j in range(first, first + sharing):
-            count += allocation.count[j]
-            square += allocation.square[j]
-        variance = (rate + square / 2) / gamma(random, prior.precision_shape + count / 2)
-        for j in range(first, first + sharing):
-            mixture.variance[j] = variance
+from mixstudy.numerics.variates import Random, gamma
 
 
 @inline
 def _update_weights(
     prior: StandardPrior, mixture: Mixture, allocation: Allocation, random: Random
 ) -> None:
-    total = 0.0
+    parameter, total = each(prior, mixture.k), 0.0
     for j in range(mixture.k):
-        mixture.weight[j] = gamma(random, prior.concentration + allocation.count[j])
-        mixture.weight[j] = max(mixture.weight[j], SMALLEST_WEIGHT)
+        mixture.weight[j] = gamma(random, parameter + allocation.count[j])
         total += mixture.weight[j]
+    if not total > 0:  # no observation, and a tiny concentration
+        mixture.weight[0] = total = 1.0
     for j in range(mixture.k):
         mixture.weight[j] *= 1 / total
     mixture.total_weight = 1.0
@@ -74,18 +30,39 @@ def _update_weights(
 
 @routine
 def update_parameters(
-    prior: StandardPrior, mixture: Mixture, allocation: Allocation, random: Random
+    prior: StandardPrior,
+    mixture: Mixture,
+    allocation: Allocation,
+    random: Random,
+    weights_too: bool,
 ) -> None:
     """Draw the mixture from its full conditionals, given `allocation`."""
-    _update_means(prior, mixture, allocation, random)
-    _update_variances(prior, mixture, allocation, random)
-    _update_weights(prior, mixture, allocation, random)
+    update_components(prior, mixture, allocation, random)
+    if weights_too:
+        _update_weights(prior, mixture, allocation, random)
     for j in range(mixture.k):
-        set_component(mixture, j, mixture.weight[j], mixture.mean[j], mixture.variance[j])
+        prepare(mixture, j)
+
+
+@inline
+def finish_sweep(chain: Chain, weights_too: bool) -> None:
+    update_parameters(chain.prior, chain.mixture, chain.allocation, chain.random, bool(weights_too))
+    evaluate(chain.data, chain.mixture, chain.rows)
 
 
 @inline
 def gibbs_sweep(chain: Chain) -> None:
-    allocate(chain.data, chain.mixture, chain.rows, chain.allocation, chain.random)
-    update_parameters(chain.prior, chain.mixture, chain.allocation, chain.random)
-    evaluate(chain.data, chain.mixture, chain.rows)
+    """At a fixed k and concentration."""
+    reallocate(chain)
+    finish_sweep(chain, True)
+
+
+@inline
+def whole_sweep(chain: Chain, redraws_k: bool) -> None:
+    """Also draws a random concentration and, if asked, k."""
+    reallocate(chain)
+    if redraws_k:
+        update_k(chain)
+    if chain.prior.concentration_shape:
+        update_concentration(chain)
+    finish_sweep(chain, True)

@@ -9,17 +9,20 @@ This lifted chain (Gagnon and Doucet 2021) has the same posterior.
 
 import math
 
-from mixstudy.model.likelihood import evaluate_proposal
-from mixstudy.model.mixture import (
-    LARGEST_VARIANCE,
-    SMALLEST_VARIANCE,
-    Component,
-    Mixture,
+from mixstudy.model.components import (
     copy_component,
-    set_component,
+    is_within,
+    log_component_term,
+    log_shared_term,
+    prepare,
+    put,
 )
-from mixstudy.model.standard_prior import StandardPrior, log_component_term, log_shared_term
+from mixstudy.model.likelihood import evaluate_proposal
+from mixstudy.model.mixture import Component, Mixture, component_at, is_above_floor
+from mixstudy.model.standard_prior import StandardPrior
+from mixstudy.model.weights import is_flat, log_weights_density
 from mixstudy.moves.chain import Chain, History
+from mixstudy.moves.filled import remember, stands
 from mixstudy.numerics.arrays import Singles
 from mixstudy.numerics.functions import LN2
 from mixstudy.numerics.jit import inline, routine
@@ -40,51 +43,62 @@ def begin(mixture: Mixture) -> None:
 @inline
 def remove(mixture: Mixture, j: int) -> Component:
     mixture.kept[j] = 0
-    return Component(mixture.weight[j], mixture.mean[j], mixture.variance[j])
+    return component_at(mixture, j)
 
 
 @inline
 def add(mixture: Mixture, component: Component) -> int:
     """Returns where the component is held while it is only proposed."""
     j = mixture.k + mixture.added
-    mixture.weight[j], mixture.mean[j], mixture.variance[j] = component
+    put(mixture, j, component)
     mixture.kept[j] = 1
     mixture.added += 1
     return j
 
 
+@inline
+def _log_weights_ratio(prior: StandardPrior, mixture: Mixture, new_k: int, total: float) -> float:
+    k, present, proposed = mixture.k, 0.0, 0.0
+    changes_all = prior.is_shared and new_k != k
+    for j in range(0 if is_flat(prior) else k + mixture.added):
+        if changes_all and not is_above_floor(mixture.weight[j]):
+            return -math.inf
+        if changes_all or j >= k or not mixture.kept[j]:
+            log_weight = math.log(mixture.weight[j])
+            present += log_weight if j < k else 0.0
+            proposed += log_weight if mixture.kept[j] else 0.0
+    of_proposed = prior.log_set_weight[new_k] + log_weights_density(prior, new_k, proposed, total)
+    of_present = log_weights_density(prior, k, present, mixture.total_weight)
+    return float(of_proposed - prior.log_set_weight[k] - of_present)
+
+
 @routine
 def log_prior_ratio(prior: StandardPrior, mixture: Mixture) -> tuple[float, int, float]:
     """Of the proposal to the present mixture; then the proposal's k and total weight."""
-    k = mixture.k
-    new_k, total_weight, terms = mixture.added, 0.0, 0.0
-    precisions = new_precisions = 0.0
+    k, new_k, total_weight, of_components = mixture.k, mixture.added, 0.0, 0.0
     for j in range(k):
-        precision = mixture.precision[j]
-        precisions += precision
         if mixture.kept[j]:
             new_k += 1
-            new_precisions += precision
             total_weight += mixture.weight[j]
-        else:
-            terms -= log_component_term(prior, mixture, j)
-    for j in range(k, k + mixture.added):
-        if not SMALLEST_VARIANCE <= mixture.variance[j] <= LARGEST_VARIANCE:
+        elif is_within(mixture, j):
+            of_components -= log_component_term(prior, mixture, j)
+        else:  # it was held to a bound, where no jump back could put it
             return -math.inf, k, 1.0
-        new_precisions += 1 / mixture.variance[j]
+    for j in range(k, k + mixture.added):
+        if not is_within(mixture, j):
+            return -math.inf, k, 1.0
         total_weight += mixture.weight[j]
-        terms += log_component_term(prior, mixture, j)
-    if prior.common_variance:
-        precisions = new_precisions = 1 / mixture.variance[0]
-    terms += log_shared_term(prior, new_k, total_weight, new_precisions)
-    terms -= log_shared_term(prior, k, mixture.total_weight, precisions)
-    return terms + prior.log_set_weight[new_k] - prior.log_set_weight[k], new_k, total_weight
+        of_components += log_component_term(prior, mixture, j)
+    of_components += log_shared_term(prior, mixture, new_k, True)
+    of_components -= log_shared_term(prior, mixture, k, False)
+    of_weights = _log_weights_ratio(prior, mixture, new_k, total_weight)
+    return of_components + of_weights, new_k, total_weight
 
 
 @inline
 def prepare_added(mixture: Mixture) -> None:
     for j in range(mixture.k, mixture.k + mixture.added):
-        set_component(mixture, j, mixture.weight[j], mixture.mean[j], mixture.variance[j])
+        prepare(mixture, j)
 
 
 @routine
@@ -94,7 +108,7 @@ def commit(mixture: Mixture, rows: Singles, total_weight: float) -> None:
     for j in range(mixture.k - 1, -1, -1):
         if not mixture.kept[j]:
             k -= 1
-            copy_component(mixture, k, j)
+            copy_component(mixture, k, mixture, j)
             for block in range(rows.shape[1]):
                 store(rows, (j, block), load(rows, (k, block)))
     mixture.k, mixture.total_weight = k, total_weight
@@ -138,9 +152,10 @@ def judge(chain: Chain, log_proposal_ratio: float) -> bool:
     log_likelihood, log2_total = log_likelihood_ratio(chain, total_weight)
     if not allowance + log_likelihood + (log_before_data - first_part) > 0:
         return False
+    remember(chain)
     commit(mixture, chain.rows, total_weight)
     mixture.log2_total = log2_total
-    return True
+    return stands(chain)
 
 
 @inline

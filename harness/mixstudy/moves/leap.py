@@ -8,18 +8,19 @@ rule would match in another order is rejected, which leaves each mode one way to
 import math
 from typing import NamedTuple
 
+from mixstudy.model.components import copy_component, prepare
 from mixstudy.model.likelihood import evaluate
-from mixstudy.model.mixture import Mixture, set_component, sort_order
+from mixstudy.model.mixture import Mixture, sort_order
+from mixstudy.model.points import place, point_size
 from mixstudy.model.standard_prior import StandardPrior
 from mixstudy.moves.chain import Chain
 from mixstudy.moves.coordinates import (
     log_height,
-    place,
-    point_size,
     read_point,
     total_precision,
     write_point,
 )
+from mixstudy.moves.filled import remember, stands
 from mixstudy.moves.newborn import widening
 from mixstudy.numerics.arrays import Floats, Ints
 from mixstudy.numerics.jit import inline, routine
@@ -55,7 +56,7 @@ def _match(prior: StandardPrior, atlas: Atlas, mode: int) -> bool:
         nearest, least = j, math.inf
         for other in range(j, k):
             distance = 0.0
-            for parameter in range(3):
+            for parameter in range(prior.parameters):
                 at = place(prior, k, parameter, j)
                 gap = atlas.point[place(prior, k, parameter, order[other])] - atlas.center[mode, at]
                 distance += (gap / atlas.spread[mode, at]) ** 2
@@ -70,7 +71,7 @@ def _match(prior: StandardPrior, atlas: Atlas, mode: int) -> bool:
 def squared_distance(prior: StandardPrior, atlas: Atlas, mode: int) -> tuple[float, bool]:
     """Mahalanobis's, from the mode to `atlas.point`; and whether that was in the mode's order."""
     k, is_in_order = atlas.k[mode], _match(prior, atlas, mode)
-    for parameter in range(3):
+    for parameter in range(prior.parameters):
         for j in range(k):
             at = place(prior, k, parameter, j)
             own = atlas.point[place(prior, k, parameter, atlas.order[0, j])]
@@ -135,8 +136,9 @@ def adopt(mixture: Mixture, atlas: Atlas) -> None:
     mixture.k, mixture.total_weight = new.k, 1.0
     for rank in range(new.k):
         j = new_order[rank]
-        weight = new.weight[j] / new.total_weight
-        set_component(mixture, old_order[rank], weight, new.mean[j], new.variance[j])
+        copy_component(new, j, mixture, old_order[rank])
+        mixture.weight[old_order[rank]] /= new.total_weight
+        prepare(mixture, old_order[rank])
 
 
 @routine
@@ -166,6 +168,10 @@ def leap(chain: Chain, atlas: Atlas) -> None:
     write_point(chain.prior, mixture, atlas.point, log_total)
     log_weight_here = _log_target(chain, mixture, atlas.point, log_total)
     log_weight_here -= _log_proposal_density(chain, atlas, mixture.k, -len(atlas.k))
-    if math.log(uniform(chain.random)) < propose(chain, atlas) - log_weight_here:
+    is_accepted = math.log(uniform(chain.random)) < propose(chain, atlas) - log_weight_here
+    if is_accepted:
+        remember(chain)
         adopt(mixture, atlas)
     evaluate(chain.data, mixture, chain.rows)
+    if is_accepted:
+        stands(chain)

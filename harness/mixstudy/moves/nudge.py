@@ -6,10 +6,12 @@ is narrower than the resolution. These steps set it free.
 
 import math
 
+from mixstudy.model.components import by_family
+from mixstudy.model.components.scalar.birth import draw_prior_mean, prior_mean_density
 from mixstudy.model.mixture import Component
 from mixstudy.moves.chain import Chain
+from mixstudy.moves.impute import impute_if_rounded
 from mixstudy.moves.jump import add, begin, judge, remove
-from mixstudy.moves.newborn import draw_prior_mean, prior_mean_density
 from mixstudy.numerics.jit import inline, routine
 from mixstudy.numerics.variates import normal, uniform, uniform_index
 
@@ -40,7 +42,7 @@ def _is_beyond_sample(chain: Chain, mean: float) -> bool:
 @routine
 def _roam(chain: Chain) -> None:
     """Take a mean from beyond the sample's range to another such place, drawn from the prior."""
-    mixture, new_mean = chain.mixture, draw_prior_mean(chain)
+    mixture, new_mean = chain.mixture, draw_prior_mean(chain.prior, chain.random)
     j = uniform_index(chain.random, mixture.k)
     if _is_beyond_sample(chain, mixture.mean[j]) and _is_beyond_sample(chain, new_mean):
         begin(mixture)
@@ -51,7 +53,7 @@ def _roam(chain: Chain) -> None:
 
 
 @inline
-def nudge_if_coarsened(chain: Chain) -> None:
+def _nudge_if_coarsened(chain: Chain) -> None:
     if chain.data.exact_blocks == chain.rows.shape[1]:
         return
     if uniform(chain.random) < _CHANCE:
@@ -59,3 +61,6 @@ def nudge_if_coarsened(chain: Chain) -> None:
     if chain.data.censored >= _ENOUGH_TO_PIN:
         for _ in range(_ROAMS):
             _roam(chain)
+
+
+nudge_if_coarsened = by_family(_nudge_if_coarsened, impute_if_rounded)

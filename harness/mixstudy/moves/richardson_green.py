@@ -5,12 +5,15 @@ Allocations are drawn afresh before each jump, and the precision rate is integra
 
 import math
 
+from mixstudy.model.allocation import draw_position
+from mixstudy.model.components.scalar import birth
+from mixstudy.model.components.scalar.split_map import Shape, is_pair, jacobian, merge, split
 from mixstudy.model.data import COUNT
 from mixstudy.model.likelihood import evaluate, evaluate_proposal
 from mixstudy.model.mixture import Component
-from mixstudy.moves import birth_death, newborn
-from mixstudy.moves.allocate import allocate, draw_position
+from mixstudy.moves import birth_death
 from mixstudy.moves.chain import BIRTH, DEATH, MERGE, SPLIT, Chain
+from mixstudy.moves.filled import reallocate
 from mixstudy.moves.jump import (
     add,
     begin,
@@ -20,7 +23,6 @@ from mixstudy.moves.jump import (
     prepare_added,
     remove,
 )
-from mixstudy.moves.split_map import Shape, is_pair, jacobian, merge, split
 from mixstudy.numerics.functions import LN2, log2
 from mixstudy.numerics.jit import inline, routine
 from mixstudy.numerics.lanes import doubles, fma, lane_sum, load, singles, where, widen
@@ -65,7 +67,8 @@ def _log_split_ratio(chain: Chain, parent: Component, shape: Shape, k: int) -> f
     density = 36 * balance * separation * max(1 - separation, 0) * math.sqrt(balance)
     if not chain.prior.common_variance:
         density *= balance / (1 - separation**2)
-    volume = jacobian(parent, chain.mixture.total_weight, chain.prior.common_variance)
+    volume = parent.weight / chain.mixture.total_weight
+    volume *= jacobian(parent, chain.prior.common_variance)
     return math.log(volume * _direction_ratio(chain, k) / density)
 
 
@@ -154,9 +157,9 @@ def split_or_merge(chain: Chain) -> None:
 def _log_birth_ratio(chain: Chain, born: Component, share: float, k: int, empty: int) -> float:
     """From k components, of which `empty` are empty. The newborn's share is Beta(1, k)."""
     log_likelihood = chain.data.n * math.log1p(-share)
-    log_forward = math.log(k * newborn.prior_mean_density(chain.prior, born.mean))
+    log_forward = math.log(k * birth.prior_mean_density(chain.prior, born.mean))
     log_forward += (k - 1) * math.log1p(-share)
-    log_forward += newborn.log_variance_density(chain, born.variance)
+    log_forward += birth.log_variance_density(chain.prior, chain.mixture, born.variance)
     log_backward = math.log(_direction_ratio(chain, k) / (empty + 1))
     return log_likelihood + birth_death.log_jacobian(share, k) + log_backward - log_forward
 
@@ -166,7 +169,8 @@ def _propose_birth(chain: Chain, empty: int) -> float:
     mixture = chain.mixture
     share = 1 - uniform(chain.random) ** (1 / mixture.k)
     weight = mixture.total_weight * share / (1 - share)
-    born = Component(weight, newborn.draw_prior_mean(chain), newborn.draw_variance(chain))
+    mean = birth.draw_prior_mean(chain.prior, chain.random)
+    born = Component(weight, mean, birth.draw_variance(chain.prior, mixture, chain.random))
     log_ratio = _log_birth_ratio(chain, born, share, mixture.k, empty)
     add(mixture, born)
     return log_ratio
@@ -187,7 +191,7 @@ def _propose_death(chain: Chain, empty: int) -> float:
 @routine
 def birth_or_death(chain: Chain) -> None:
     up = uniform(chain.random) < _chance_of_up(chain, chain.mixture.k)
-    allocate(chain.data, chain.mixture, chain.rows, chain.allocation, chain.random)
+    reallocate(chain)
     empty = chain.mixture.k - chain.allocation.filled
     begin(chain.mixture)
     log_ratio = _propose_birth(chain, empty) if up else _propose_death(chain, empty)

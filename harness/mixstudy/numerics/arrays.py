@@ -3,7 +3,7 @@
 import math
 from collections.abc import Hashable
 from functools import cache
-from typing import Annotated, Any, Self, cast, get_args, get_type_hints
+from typing import Annotated, Any, Self, TypeVar, cast, get_args, get_type_hints
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -13,6 +13,7 @@ Singles = NDArray[np.float32]
 Ints = NDArray[np.int64]
 Bools = NDArray[np.bool_]
 Words = NDArray[np.uint32]
+AnyRecord = TypeVar("AnyRecord", bound="Record")
 
 # Observations are handled this many at a time on every processor, so sums round alike on all.
 LANES = 32
@@ -26,18 +27,41 @@ def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
     return raw[start : start + size].view(dtype).reshape(shape)
 
 
+# In a field's shape: as long as the record is wide, and absent from a record of no width.
+AXIS = "axis"
+
+
 class Record:
-    """Subclasses declare fields: a number type, or `Annotated[array type, dtype, shape]`."""
+    """Subclasses declare fields: a number type, or `Annotated[array type, dtype, shape]`.
+
+    A length in a shape may be AXIS, or a function of the record's width.
+    """
 
     @classmethod
-    def zeros(cls) -> Self:
-        return cast(Self, aligned_zeros((1,), _record_dtype(cast(Hashable, cls)))[0])
+    def zeros(cls, width: int = 0) -> Self:
+        return cast(Self, aligned_zeros((1,), _record_dtype(cast(Hashable, cls), width))[0])
+
+
+def copied(record: AnyRecord) -> AnyRecord:
+    copy = aligned_zeros((1,), cast(np.void, record).dtype)
+    copy[0] = record
+    return cast(AnyRecord, copy[0])
+
+
+def _field(name: str, hint: Any, width: int) -> tuple[str, Any, tuple[int, ...]]:
+    if not isinstance(hint, type(Annotated[int, 0])):
+        return name, hint, ()
+    _, dtype, shape = get_args(hint)
+    lengths = (
+        width if length == AXIS else length(width) if callable(length) else length
+        for length in (shape if isinstance(shape, tuple) else (shape,))
+    )
+    return name, dtype, tuple(filter(None, lengths))
 
 
 @cache
-def _record_dtype(record: Hashable) -> np.dtype[Any]:
-    fields = [
-        (name, *get_args(hint)[1:]) if isinstance(hint, type(Annotated[int, 0])) else (name, hint)
-        for name, hint in get_type_hints(record, include_extras=True).items()
-    ]
+def _record_dtype(record: Hashable, width: int) -> np.dtype[Any]:
+    hints = get_type_hints(record, include_extras=True)
+    fields = [_field(name, hint, width) for name, hint in hints.items()]
+    fields.sort(key=lambda field: field[2][-1:] != (LANES,))  # lanes first, so that they align
     return np.dtype((np.record, np.dtype(fields, align=True)))

@@ -1,11 +1,13 @@
 """The numba decorators. None uses fast maths, which would tie results to the processor."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from functools import wraps
 from typing import Any, TypeVar, cast
 
 import numba
+from numba import types
 from numba.core.compiler_lock import global_compiler_lock
+from numba.extending import overload
 
 from mixstudy.numerics.cache import guarded_cache
 from mixstudy.numerics.processor import warn_if_slow
@@ -29,17 +31,20 @@ def routine(function: Function) -> Function:
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls: cached on disk, and run without the GIL.
 
-    It is compiled once, for the argument types of its first call.
+    It is compiled at its first call, and again for arguments of other types.
     """
-    compiled: Any = None
+    versions: list[Any] = []
 
     @wraps(function)
     def call(*arguments: Any) -> Any:
-        nonlocal compiled
-        if compiled is None:
-            # numba's own lock, which keeps all of this off a fit's time and its time limit.
-            with global_compiler_lock:
-                compiled = compiled or _load(function, arguments)
+        for compiled in versions:
+            try:
+                return compiled(*arguments)
+            except TypeError:  # compiled code raises none: these are not its types
+                continue
+        # numba's own lock, which keeps all of this off a fit's time and its time limit.
+        with global_compiler_lock:
+            versions.append(compiled := _load(function, arguments))
         return compiled(*arguments)
 
     return cast(Function, call)
@@ -50,3 +55,39 @@ def _load(function: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
     signature = tuple(numba.typeof(argument) for argument in arguments)
     with guarded_cache(function) as cached:
         return numba.njit([signature], cache=cached, nogil=True, **_OPTIONS)(function)
+
+
+def by_axes(field: str, choose: Callable[[int], Any]) -> Any:
+    """A function for compiled code, which is `choose(axes)` for each caller.
+
+    `axes` is how many this field has in the first record, among the arguments and within their
+    tuples, that has the field. The choice is made while compiling, and so costs nothing.
+    """
+
+    def stub(*arguments: Any) -> Any:
+        raise NotImplementedError("only compiled code can call this")
+
+    @overload(stub, strict=False, jit_options={"forceinline": True, **_INNER})  # type: ignore[untyped-decorator]
+    def resolve(*kinds: Any) -> Any:
+        chosen = choose(next(_axes(field, kinds)))
+        return chosen.py_func if chosen.targetoptions.get("forceinline") else lambda *a: chosen(*a)
+
+    return stub
+
+
+def _axes(field: str, kinds: Iterable[Any]) -> Iterator[int]:
+    for kind in kinds:
+        if isinstance(kind, types.BaseTuple):
+            yield from _axes(field, kind)
+        elif isinstance(kind, types.Record) and field in kind.fields:
+            yield getattr(kind.typeof(field), "ndim", 0)
+
+
+def leading(value: Any) -> float:
+    """For compiled code: a number itself, or a vector's first entry."""
+    raise NotImplementedError
+
+
+@overload(leading, strict=False, jit_options={"forceinline": True, **_INNER})
+def _leading(value: Any) -> Any:
+    return (lambda value: value[0]) if isinstance(value, types.Array) else lambda value: value

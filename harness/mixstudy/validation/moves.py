@@ -7,6 +7,7 @@ import numpy as np
 from mixstudy.methods.job import Job, as_draws
 from mixstudy.methods.modes.proposals import new_atlas
 from mixstudy.methods.modes.search import Mode
+from mixstudy.model.components import new_mixture
 from mixstudy.model.likelihood import evaluate
 from mixstudy.model.observations import Observations
 from mixstudy.model.prior import Prior
@@ -71,7 +72,8 @@ def keeps_the_prior(name: str, rng: np.random.Generator, effort: int) -> Iterato
         modes = [_made_up_mode(k, prior, rng) for k in (1, 2, 2, 3, 4)]
         table = draw_from_prior(prior, _DRAWS * effort, rng)
         before = table.mean[0].copy()
-        _step_each(move, chain, new_atlas(modes, rng.random(len(modes)).tolist(), 1, 1), table)
+        atlas = new_atlas(modes, rng.random(len(modes)).tolist(), 1, 1, new_mixture(job.units))
+        _step_each(move, chain, atlas, table)
         difference, p_value, is_precise = compare(*departures(as_draws(table), prior, True))
         has_moved = bool(np.mean(table.mean[0] != before) > _FEWEST_MOVED)
         yield Verdict("move", name, case, difference, p_value, is_precise and has_moved)

@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from mixstudy.methods.job import Job
+from mixstudy.model.allocation import Allocation
 from mixstudy.model.data import Data
 from mixstudy.model.likelihood import new_rows
 from mixstudy.model.mixture import Mixture
-from mixstudy.moves.chain import Allocation
 from mixstudy.numerics.arrays import Floats, Record, Singles
 from mixstudy.numerics.jit import inline
 

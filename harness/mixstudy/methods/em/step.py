@@ -6,8 +6,9 @@ import numpy as np
 
 from mixstudy.methods.em.state import MEAN, WEIGHT, State, covariance, dimension
 from mixstudy.methods.settings import SPARE_VALUES
+from mixstudy.model.components import prepare, put
 from mixstudy.model.likelihood import evaluate, log_likelihood
-from mixstudy.model.mixture import set_component
+from mixstudy.model.mixture import Component
 from mixstudy.moves.expect import expect
 from mixstudy.numerics.arrays import Floats
 from mixstudy.numerics.jit import inline, routine
@@ -27,7 +28,8 @@ def _read_point(state: State, point: Floats, k: int) -> bool:
         weight, variance = point[j, WEIGHT], point[j, covariance(1, 0, 0)]
         if not (weight >= lightest and variance > _VANISHED):
             return False
-        set_component(mixture, j, weight, point[j, MEAN], variance)
+        put(mixture, j, Component(weight, point[j, MEAN], variance))
+        prepare(mixture, j)
         mixture.total_weight += weight
     return True
 

@@ -16,7 +16,7 @@ from mixstudy.methods.exact.weights import concentration_nodes, log_partition_pr
 from mixstudy.methods.job import Job
 from mixstudy.methods.posterior import Posterior
 from mixstudy.methods.settings import ExactSettings
-from mixstudy.model.standard_prior import StandardPrior, standardize_prior
+from mixstudy.model.standard_prior import StandardPrior
 from mixstudy.numerics.arrays import Floats
 
 _TAIL = 16.0  # a grid stops where its integrand has fallen by about e to this power
@@ -82,8 +82,7 @@ def _block_likelihoods(prior: StandardPrior, y: Floats, log_precisions: Floats) 
 
 def _sums_by_shape(job: Job, shapes: Shapes) -> tuple[Floats, Floats]:
     """(shape, node): the likelihood times the shared quantity's mass; and each node's sharpness."""
-    static = job.prior.model_copy(update={"weight_prior": "static", "weight_concentration": 1.0})
-    prior = standardize_prior(static, job.units, None)
+    prior = job.guiding_prior(None)
     y = (job.observations.values - job.units.center) / job.units.scale
     log_rates, masses = _rate_nodes(prior, y)
     log_precisions, given_rate = _precision_nodes(prior, log_rates, len(y))

@@ -110,7 +110,7 @@ def _resample(job: Job, settings: FuWangSettings, clouds: list[Cloud]) -> Poster
     prior = job.prior
     if (
         settings.discretization == "uniform"
-        and min(prior.weight_concentration, prior.precision_shape) < 1
+        and min(prior.dirichlet_parameter(clouds[-1].k), prior.precision_shape) < 1
     ):
         problems.append(
             "Uniform points miss the tails of a prior whose weight_concentration or "

@@ -74,7 +74,7 @@ def bear(job: Job, parents: MixtureTable, sites: Sites) -> tuple[MixtureTable, F
     """Give each mixture one more component. The weights' mean is p(y | k + 1) / p(y | k)."""
     k = len(parents.weight)
     prior, fewer = job.standard_prior(k + 1), job.standard_prior(k)
-    prior.log_set_weight[k], prior.log_constant[k] = fewer.log_set_weight[k], fewer.log_constant[k]
+    prior.log_set_weight[k] = fewer.log_set_weight[k]
     chain = new_chain(job.data, prior, job.rng)._replace(sites=sites)
     children, log_weight = MixtureTable.empty(len(parents.k), k + 1), np.empty(len(parents.k))
     _bear(chain, parents, children, log_weight)

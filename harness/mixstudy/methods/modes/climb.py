@@ -8,14 +8,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mixstudy.model.components.scalar.coordinates import VARIANCES
+from mixstudy.model.components.scalar.prior import precision_sum
 from mixstudy.model.likelihood import evaluate
-from mixstudy.model.standard_prior import precision_sum, variance_count
+from mixstudy.model.points import place, point_size
+from mixstudy.model.standard_prior import variance_count
 from mixstudy.moves.chain import Chain
 from mixstudy.moves.coordinates import (
-    VARIANCES,
     log_height,
-    place,
-    point_size,
     read_point,
     total_precision,
 )

@@ -7,14 +7,15 @@ import numpy as np
 from mixstudy.methods.modes.cells import Cells
 from mixstudy.methods.modes.climb import Climber, climb, measure_curvature
 from mixstudy.methods.modes.windows import LAST, score_windows, take_window
+from mixstudy.model.components.scalar.split_map import Shape, merge, split
 from mixstudy.model.data import COUNT
 from mixstudy.model.likelihood import sum_rows
 from mixstudy.model.mixture import Component
+from mixstudy.model.points import place
 from mixstudy.moves.birth_death import proposed_weight
 from mixstudy.moves.chain import Chain
-from mixstudy.moves.coordinates import place, read_point, write_point
+from mixstudy.moves.coordinates import read_point, write_point
 from mixstudy.moves.jump import add, begin, commit, prepare_added, remove
-from mixstudy.moves.split_map import Shape, merge, split
 from mixstudy.numerics.arrays import Floats, Singles
 from mixstudy.numerics.functions import LN2, log2
 from mixstudy.numerics.jit import inline, kernel, routine

@@ -8,9 +8,10 @@ from mixstudy.methods.job import Job
 from mixstudy.methods.modes.proposals import atlas_of, sites_of
 from mixstudy.methods.modes.search import search_modes
 from mixstudy.model.data import Units
+from mixstudy.model.points import point_size
 from mixstudy.model.standard_prior import StandardPrior
 from mixstudy.model.table import MixtureTable, read_mixture
-from mixstudy.moves.coordinates import point_size, write_point
+from mixstudy.moves.coordinates import write_point
 from mixstudy.moves.leap import Atlas, squared_distance
 from mixstudy.numerics.arrays import Bools
 from mixstudy.numerics.jit import kernel

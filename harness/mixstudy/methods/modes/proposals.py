@@ -5,6 +5,8 @@ import math
 import numpy as np
 
 from mixstudy.methods.modes.search import LARGEST_K, Mode, Search
+from mixstudy.model.components import new_mixture
+from mixstudy.model.data import Units
 from mixstudy.model.mixture import CAPACITY, Mixture
 from mixstudy.moves.chain import MOST_SITES, Sites
 from mixstudy.moves.leap import FREEDOM, Atlas
@@ -13,7 +15,9 @@ MOST_MODES = 16
 _NARROW = math.log(1 / 16)  # of the variance of the mode's widest component
 
 
-def new_atlas(modes: list[Mode], log_shares: list[float], n: int, period: int) -> Atlas:
+def new_atlas(
+    modes: list[Mode], log_shares: list[float], n: int, period: int, room: Mixture
+) -> Atlas:
     """Light modes are aimed at more than their share, since that is only roughly known."""
     modes, size = modes[:MOST_MODES], max((len(mode.center) for mode in modes), default=0)
     center, spread = np.zeros((2, len(modes), size))
@@ -29,21 +33,25 @@ def new_atlas(modes: list[Mode], log_shares: list[float], n: int, period: int) -
         log_constant[at] -= own / 2 * math.log(FREEDOM / 2) + mode.log_volume
     chance = np.array([math.exp((each - log_shares[0]) / 3) for each in log_shares[:MOST_MODES]])
     k = np.array([mode.k for mode in modes], np.int64)
-    room = Mixture.zeros(), np.zeros(size), np.zeros(size), np.zeros((2, CAPACITY), np.int64)
+    work = room, np.zeros(size), np.zeros(size), np.zeros((2, CAPACITY), np.int64)
     return Atlas(
-        period, n, k, chance / math.fsum(chance), log_constant, center, spread, root, *room
+        period, n, k, chance / math.fsum(chance), log_constant, center, spread, root, *work
     )
 
 
 def atlas_of(search: Search, period: int, k: int | None = None) -> Atlas:
     modes = search.ranked(k)
     return new_atlas(
-        modes, [m.log_mass if k else search.log_share(m) for m in modes], search.n, period
+        modes,
+        [m.log_mass if k else search.log_share(m) for m in modes],
+        search.n,
+        period,
+        new_mixture(search.units, search.prior),
     )
 
 
-def no_atlas() -> Atlas:
-    return new_atlas([], [], 0, 0)
+def no_atlas(units: Units) -> Atlas:
+    return new_atlas([], [], 0, 0, new_mixture(units))
 
 
 def sites_of(search: Search) -> Sites:

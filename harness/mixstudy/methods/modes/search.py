@@ -72,7 +72,7 @@ class Search:
     """`levels` holds the modes found at each k, the heaviest first."""
 
     def __init__(self, job: Job, prior: StandardPrior) -> None:
-        self.prior, self.n = prior, job.data.n
+        self.prior, self.n, self.units = prior, job.data.n, job.units
         self.levels: defaultdict[int, list[Mode]] = defaultdict(list)
         self._log_set_weight: list[float] = prior.log_set_weight.tolist()
         self._beams: dict[int, list[Mode]] = {}
@@ -168,7 +168,7 @@ class Search:
 def search_modes(job: Job, known_k: int | None) -> Search:
     """It is the same for every seed, and is done once for a job."""
     if known_k not in job.searches:
-        search = job.searches[known_k] = Search(job, job.standard_prior(known_k))
+        search = job.searches[known_k] = Search(job, job.guiding_prior(known_k))
         if job.data.n:
             search.begin((job.observations.values - job.units.center) / job.units.scale)
             search.follow()

@@ -3,8 +3,8 @@
 import math
 
 from mixstudy.methods.modes.cells import Cells
+from mixstudy.model.components.scalar.prior import log_term_of_precisions, precision_sum
 from mixstudy.model.mixture import Component, Mixture
-from mixstudy.model.standard_prior import log_shared_term, precision_sum
 from mixstudy.moves.chain import Chain
 from mixstudy.numerics.arrays import Floats
 from mixstudy.numerics.jit import inline, routine
@@ -64,7 +64,7 @@ def score_windows(chain: Chain, cells: Cells, work: Floats) -> None:
                 continue
             score = count * math.log(count / expected) - excess + math.log(variance / count) / 2
             if not prior.common_variance:
-                score += log_shared_term(prior, mixture.k + 1, 1.0, precisions + 1 / variance)
+                score += log_term_of_precisions(prior, mixture.k + 1, precisions + 1 / variance)
                 score -= prior.precision_shape * math.log(variance)
             if score > work[SCORE, first]:
                 work[SCORE, first], work[LAST, first] = score, last

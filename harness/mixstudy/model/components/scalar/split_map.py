@@ -6,7 +6,7 @@ It is that of Richardson and Green (1997), in other coordinates. A common varian
 import math
 from typing import NamedTuple
 
-from mixstudy.model.mixture import SMALLEST_WEIGHT, Component
+from mixstudy.model.mixture import Component, is_above_floor
 from mixstudy.numerics.jit import inline
 
 
@@ -42,14 +42,13 @@ def merge(lower: Component, upper: Component, common: bool) -> tuple[Component, 
 
 
 @inline
-def jacobian(parent: Component, total_weight: float, common: bool) -> float:
-    """Of `split`, from the parent and the shape to the two components."""
-    weight, _, variance = parent
-    return weight / total_weight * math.sqrt(variance) * (1.0 if common else variance)
+def jacobian(parent: Component, common: bool) -> float:
+    """Of `split`, from the parent and the shape to the two components, over the parent's weight."""
+    return math.sqrt(parent.variance) * (1.0 if common else float(parent.variance))
 
 
 @inline
 def is_pair(lower: Component, upper: Component) -> bool:
-    """Whether these can be the halves of a split. Weights held at their floor cannot."""
-    is_above_floor = min(lower.weight, upper.weight) > 1e6 * SMALLEST_WEIGHT
-    return is_above_floor and min(lower.variance, upper.variance) > 0
+    """Whether these can be the halves of a split."""
+    is_positive: bool = min(lower.variance, upper.variance) > 0
+    return is_above_floor(min(lower.weight, upper.weight)) and is_positive

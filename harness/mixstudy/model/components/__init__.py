@@ -1,0 +1,217 @@
+"""All that chains, jumps and measures ask of a family of components.
+
+A family is a package that has a function of each name below, and `new_mixture` and `standardize`
+for Python. Compiled code gets the one that suits the mixture or the prior that it passes.
+"""
+
+from __future__ import annotations
+
+from importlib import import_module
+from types import ModuleType
+from typing import TYPE_CHECKING, Any, cast
+
+import numpy as np
+
+from mixstudy.numerics.jit import Function, by_axes
+
+if TYPE_CHECKING:
+    from mixstudy.model.allocation import Allocation
+    from mixstudy.model.data import Data, Units
+    from mixstudy.model.mixture import Component, Mixture
+    from mixstudy.model.standard_prior import StandardPrior
+    from mixstudy.model.table import MixtureTable
+    from mixstudy.numerics.arrays import Floats, Singles
+    from mixstudy.numerics.lanes import Lanes
+    from mixstudy.numerics.variates import Random
+
+# By the number of axes of one observation.
+FAMILIES = ("scalar", "vector")
+
+
+def _family(axes: int) -> ModuleType:
+    return import_module(f"{__name__}.{FAMILIES[axes]}")
+
+
+def family_of(units: Units) -> ModuleType:
+    return _family(np.ndim(units.center))
+
+
+def new_mixture(units: Units, prior: StandardPrior | None = None) -> Mixture:
+    """With a prior, it can hold only what that allows, and may be faster for it."""
+    return cast("Mixture", family_of(units).new_mixture(units, prior))
+
+
+def by_family(*versions: Function) -> Function:
+    """One function for compiled code, from a version for each of FAMILIES."""
+    return cast(Function, by_axes("family", versions.__getitem__))
+
+
+def _asked(declaration: Function) -> Function:
+    name = declaration.__name__
+    return cast(Function, by_axes("family", lambda axes: getattr(_family(axes), name)))
+
+
+# mypy: disable-error-code="empty-body"
+
+# One component.
+
+
+@_asked
+def put(mixture: Mixture, j: int, component: Component) -> None:
+    """Hold it at j, so that its prior density can be taken."""
+
+
+@_asked
+def is_within(mixture: Mixture, j: int) -> bool:
+    """Whether what was put at j is a component, within the bounds that draws are held to."""
+
+
+@_asked
+def prepare(mixture: Mixture, j: int) -> None:
+    """Bring what was put at j within bounds, ready for the likelihood."""
+
+
+@_asked
+def copy_component(source: Mixture, j: int, target: Mixture, to: int) -> None: ...
+
+
+@_asked
+def put_round(mixture: Mixture, j: int, weight: float, center: Floats, variance: float) -> None:
+    """With the same variance in every direction."""
+
+
+@_asked
+def put_from_table(
+    mixture: Mixture, j: int, table: MixtureTable, row: int, component: int, units: Units
+) -> None: ...
+
+
+@_asked
+def write_to_table(mixture: Mixture, j: int, table: MixtureTable, row: int, units: Units) -> None:
+    """Its mean and variance."""
+
+
+@_asked
+def from_point(
+    prior: StandardPrior, mixture: Mixture, point: Floats, k: int, j: int
+) -> tuple[Any, Any]:
+    """The mean and variance of a point's component j; see points.py."""
+
+
+@_asked
+def to_point(
+    prior: StandardPrior, mixture: Mixture, component: Component, point: Floats, k: int, j: int
+) -> None: ...
+
+
+@_asked
+def log_variance_jacobian(prior: StandardPrior, point: Floats, k: int, j: int) -> float:
+    """From a point's coordinates to component j's variance."""
+
+
+# Its density, and its sufficient statistics.
+
+
+@_asked
+def log2_term(data: Data, block: int, mixture: Mixture, j: int, is_exact: bool) -> Lanes:
+    """log2(weight_j * f_j(y)), for a block of exact values or of intervals."""
+
+
+@_asked
+def moment_count(mixture: Mixture) -> int: ...
+
+
+@_asked
+def add_members(
+    data: Data, block: int, mixture: Mixture, j: int, allocation: Allocation, is_member: Lanes
+) -> None:
+    """Add these exact values to the lanes' moments."""
+
+
+@_asked
+def allocate_intervals(
+    data: Data, block: int, mixture: Mixture, rows: Singles, allocation: Allocation, random: Random
+) -> None:
+    """Draw a component and a true value for each interval, and add them to the lanes' moments."""
+
+
+@_asked
+def add_shares(
+    data: Data,
+    block: int,
+    mixture: Mixture,
+    j: int,
+    allocation: Allocation,
+    share: Lanes,
+    is_exact: bool,
+) -> None:
+    """Add each observation's expected moments, this many times."""
+
+
+@_asked
+def sum_moments(mixture: Mixture, allocation: Allocation, j: int) -> None:
+    """From the lanes' moments to `deviation` and `square`."""
+
+
+@_asked
+def copy_moments(mixture: Mixture, allocation: Allocation, j: int, to: int, times: float) -> None:
+    """`deviation` and `square`."""
+
+
+# Its prior and its conditional draws.
+
+
+@_asked
+def log_component_term(prior: StandardPrior, mixture: Mixture, j: int) -> float:
+    """What component j alone adds to the log prior density."""
+
+
+@_asked
+def log_shared_term(prior: StandardPrior, mixture: Mixture, k: int, is_proposal: bool) -> float:
+    """The rest of it: for the k present components, or the k that a jump keeps and adds."""
+
+
+@_asked
+def update_components(
+    prior: StandardPrior, mixture: Mixture, allocation: Allocation, random: Random
+) -> None:
+    """Put a draw from the full conditionals, and move the statistics to the new means.
+
+    Empty components are integrated out, then drawn afresh.
+    """
+
+
+# Its births and splits.
+
+
+@_asked
+def draw_anywhere(
+    prior: StandardPrior, mixture: Mixture, units: Units, random: Random
+) -> tuple[Any, Any]:
+    """A newborn's mean and variance, beside the components that the proposal holds."""
+
+
+@_asked
+def log_density_anywhere(
+    prior: StandardPrior, mixture: Mixture, units: Units, born: Component
+) -> float: ...
+
+
+@_asked
+def draw_halves(
+    prior: StandardPrior, mixture: Mixture, parent: Component, count: float, random: Random
+) -> tuple[Component, Component, float]:
+    """Split a parent of about `count` observations: the lower half, the upper, and the log of
+    Jacobian / proposal density, for a parent of weight 1. That is NaN if they are no pair."""
+
+
+@_asked
+def join_halves(
+    prior: StandardPrior, mixture: Mixture, lower: Component, upper: Component, count: float
+) -> tuple[Component, float]:
+    """The inverse of `draw_halves`: the parent, and the same logarithm."""
+
+
+@_asked
+def likeness(mixture: Mixture, a: int, b: int) -> float:
+    """Pairs are picked for a merge in proportion to this."""
