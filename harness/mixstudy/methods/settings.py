@@ -80,6 +80,7 @@ class Settings(Table):
 
 class ChainSettings(Settings):
     usual_sweeps: ClassVar[int]  # the default for each chain, on a small sample
+    fits_vectors = True
 
     chains: Annotated[Count, Field(le=1024)] | None = None
     burn: Annotated[Whole, Field(ge=0)] | None = None

@@ -88,6 +88,6 @@ def leading(value: Any) -> float:
     raise NotImplementedError
 
 
-@overload(leading, strict=False, jit_options={"forceinline": True, **_INNER})
+@overload(leading, strict=False, jit_options={"forceinline": True, **_INNER})  # type: ignore[untyped-decorator]
 def _leading(value: Any) -> Any:
     return (lambda value: value[0]) if isinstance(value, types.Array) else lambda value: value
