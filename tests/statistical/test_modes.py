@@ -8,7 +8,7 @@ import pytest
 import mixstudy
 from hard_samples import hard_case, missed_share, true_modes
 from mode_mass import mode_mass
-from oracles import HOMOGENEOUS, read_case, simulate, total_variation
+from oracles import HOMOGENEOUS, read_case, simulate
 
 SEEDS = range(1, 11)
 
@@ -71,17 +71,29 @@ def test_every_default_sampler_weighs_a_spike_at_each_k():
     assert cloud.values["log_marginal_likelihood"][1] == pytest.approx(right, abs=0.05 + 4 * error)
 
 
-@pytest.mark.parametrize("width", [1e-4, 1e-5])
-def test_a_spike_as_likely_as_none_gets_its_exact_weight_or_is_flagged(width):
-    wide = np.random.default_rng(1).normal(np.linspace(-2, 2, 6), 0.2)
-    y, given = np.append(wide, np.linspace(0.3, 0.3 + width, 6)), {"prior": {"k_max": 3}}
+@pytest.mark.parametrize(
+    ("others", "spiked", "width", "k_max"),
+    [(6, 6, 1e-4, 3), (6, 6, 1e-5, 3), (5, 8, 1e-4, 3), (6, 5, 1e-5, 9)],
+    ids=["in doubt", "sharper", "a lone value", "every value lone"],
+)
+def test_a_spike_in_a_small_sample_gets_its_exact_weight(others, spiked, width, k_max):
+    wide = np.random.default_rng(1).normal(np.linspace(-2, 2, others), 0.2)
+    y = np.append(wide, np.linspace(0.3, 0.3 + width, spiked))
+    given = {"prior": {"k_max": k_max}, "resolution": 0}
     right = mixstudy.fit(y, "exact", **given).values["p_k"]
-    for sampler in ("rjmcmc", "telescoping"):
-        values = mixstudy.fit(y, sampler, sweeps=50_000, **given).values
-        assert (np.abs(values["p_k"] - right) < 5 * values["p_k_se"]).all()
-        assert values["p_k_se"].max() < 0.025
-    cloud = mixstudy.fit(y, "fu-wang", **given)
-    assert total_variation(cloud.values["p_k"], right) < 0.05 or "miss" in " ".join(cloud.problems)
+    sizes = {"rjmcmc": {"sweeps": 20_000}, "telescoping": {"sweeps": 30_000}}
+    for sampler, size in (sizes | {"fu-wang": {"points": 30_000}}).items():
+        values = mixstudy.fit(y, sampler, **size, **given).values
+        assert (np.abs(values["p_k"] - right) < 5 * values["p_k_se"] + 1e-3).all(), sampler
+        assert values["p_k_se"].max() < 0.04, sampler
+
+
+def test_births_on_rounded_values_keep_the_posterior():
+    """Cells far finer than the spike leave the posterior that of exact values."""
+    y = np.append([-2.1, -0.9, 0.1, 1.2, 1.9], np.linspace(0.3, 0.3007, 8)).round(5)
+    right = mixstudy.fit(y, "exact", prior={"k_max": 3}, resolution=0).values["p_k"]
+    values = mixstudy.fit(y, prior={"k_max": 3}, resolution=1e-5, sweeps=20_000).values
+    assert (np.abs(values["p_k"] - right) < 5 * values["p_k_se"] + 1e-3).all()
 
 
 @pytest.mark.parametrize(

@@ -24,7 +24,7 @@ from mixstudy.validation import suite
 def test_the_quick_form_passes_and_draws_its_plots(tmp_path):
     result = CliRunner().invoke(app, ["validate", "--quick", "--out", str(tmp_path)])
     assert result.exit_code == 0, result.output
-    assert "119 of 119 checks passed" in result.output
+    assert "120 of 120 checks passed" in result.output
     assert (tmp_path / "ranks.png").stat().st_size > 10_000
 
 

@@ -17,7 +17,7 @@ from mixstudy.model.data import scattered
 from mixstudy.model.likelihood import evaluate, log_likelihood
 from mixstudy.model.table import MixtureTable, write_mixture
 from mixstudy.moves.chain import JUMPS, Chain, new_chain, on_data
-from mixstudy.moves.explore import exploring_period
+from mixstudy.moves.explore import LONE_HASTE, exploring_period
 from mixstudy.moves.filled import add_unfilled, put_filled_first, reallocate
 from mixstudy.moves.gibbs import finish_sweep
 from mixstudy.moves.leap import Atlas, adopt, draw_near
@@ -142,7 +142,8 @@ class _Run:
             # No other move crosses between modes with a spike and without, or to a far one.
             is_in_doubt = len({mode.has_spike for mode in search.ranked()}) > 1
             is_in_doubt |= bool(self.prior.is_vague and self.settings.known_k)
-            period = exploring_period(self.job.data.n, _HASTE if is_in_doubt else 1)
+            haste = LONE_HASTE if search.has_lone else _HASTE if is_in_doubt else 1
+            period = exploring_period(self.job.data.n, haste)
         if len(self.atlas.k):
             for number, chain in enumerate(self.chains):
                 _start_near(chain, self.atlas, number % len(self.atlas.k))

@@ -49,17 +49,16 @@ class Job:
         return self.packed[0]
 
     @cached_property
-    def _representative_order(self) -> Ints:
-        """Both extremes first, then ranks in golden-ratio steps."""
+    def representative_order(self) -> Ints:
+        """Every prefix is like the whole: both extremes, then ranks in golden-ratio steps."""
         n = len(self.observations)
         steps = np.arange(1, n - 1) * (math.sqrt(5) - 1) / 2 % 1
         ranks = np.concatenate([[0, n - 1], 1 + np.argsort(np.argsort(steps))])
         leading = self.observations.values.reshape(n, self.observations.d)[:, 0]
         return np.argsort(leading, kind="stable").take(ranks[:n])
 
-    def subsample(self, first: int, stop: int) -> Data:
-        """A slice of the observations, in an order in which every prefix is like the whole."""
-        rows, whole = self._representative_order[first:stop], self.observations
+    def subsample(self, rows: Ints) -> Data:
+        whole = self.observations
         part = Observations(whole.values[rows], whole.lower[rows], whole.upper[rows])
         return pack(part, self.units)[0]
 

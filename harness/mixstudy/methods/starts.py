@@ -43,7 +43,11 @@ def start_chains(job: Job, chains: list[Chain], sweep: Callable[[Chain, int], No
     points, prior = _landmarks(job), chains[0].prior
     center = np.array(prior.mean_center, ndmin=1)[: prior.d]
     sizes = (job.data.n // _GROWTH**step for step in range(8, 0, -1))
-    parts = [scattered(job.subsample(0, size), job.rng) for size in sizes if size >= _SMALLEST_PART]
+    parts = [
+        scattered(job.subsample(job.representative_order[:size]), job.rng)
+        for size in sizes
+        if size >= _SMALLEST_PART
+    ]
     # Chains of unknown k start from a spread of k, in a random rotation.
     choices = range(prior.k_min, min(prior.k_min + _SPREAD_OF_K, prior.k_max + 1))
     turn = job.rng.random()

@@ -42,6 +42,7 @@ class Sites(Record):
 
     count: int
     n: int  # of the sample that the spreads suit
+    has_lone: bool  # whether newborns are so narrow that they must aim at single values
     # Of each site's log odds against the other components, and its other coordinates.
     center: Annotated[Floats, float, (MOST_SITES, _site_parameters)]
     spread: Annotated[Floats, float, (MOST_SITES, _site_parameters)]

@@ -14,6 +14,7 @@ from mixstudy.numerics.jit import inline, routine
 from mixstudy.numerics.variates import uniform, uniform_index
 
 _VALUES_A_ROUND, _SHORTEST_PERIOD, _LONGEST_PERIOD = 32_000, 4, 256
+LONE_HASTE = 64  # since no sweep takes a narrow component from one lone value to another
 
 
 def exploring_period(n: int, haste: int = 1) -> int:
@@ -50,7 +51,7 @@ def exchange(chain: Chain) -> None:
 def _explore(chain: Chain, atlas: Atlas) -> None:
     if len(atlas.k):
         leap(chain, atlas)
-    for _ in range(2 if chain.sites.count or chain.prior.is_vague else 0):
+    for _ in range(2 if chain.sites.count or chain.sites.has_lone or chain.prior.is_vague else 0):
         if chain.prior.k_min < chain.prior.k_max:
             birth_or_death(chain)
         if chain.mixture.k > 1:

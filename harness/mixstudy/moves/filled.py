@@ -27,7 +27,7 @@ def reallocate(chain: Chain) -> bool:
 
 
 @routine
-def _copy_mixture(source: Mixture, target: Mixture) -> None:
+def copy_mixture(source: Mixture, target: Mixture) -> None:
     target.k, target.total_weight = source.k, source.total_weight
     for j in range(source.k):
         copy_component(source, j, target, j)
@@ -37,7 +37,7 @@ def _copy_mixture(source: Mixture, target: Mixture) -> None:
 def remember(chain: Chain) -> None:
     """To be called before the mixture changes."""
     if chain.prior.pool:
-        _copy_mixture(chain.mixture, chain.before)
+        copy_mixture(chain.mixture, chain.before)
 
 
 @inline
@@ -45,7 +45,7 @@ def stands(chain: Chain) -> bool:
     """Whether the change stands. If not, it is taken back."""
     if not chain.prior.pool or reallocate(chain):
         return True
-    _copy_mixture(chain.before, chain.mixture)
+    copy_mixture(chain.before, chain.mixture)
     evaluate(chain.data, chain.mixture, chain.rows)
     return False
 

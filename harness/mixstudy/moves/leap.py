@@ -158,17 +158,24 @@ def propose(chain: Chain, atlas: Atlas) -> float:
 
 
 @routine
+def log_weight_here(chain: Chain, atlas: Atlas) -> float:
+    """What `propose` would return for the present mixture, whose k the atlas must have."""
+    mixture = chain.mixture
+    log_total = normal(chain.random) / math.sqrt(total_precision(chain, mixture.k))
+    write_point(chain.prior, mixture, atlas.point, log_total)
+    log_target = _log_target(chain, mixture, atlas.point, log_total)
+    return log_target - _log_proposal_density(chain, atlas, mixture.k, -len(atlas.k))
+
+
+@routine
 def leap(chain: Chain, atlas: Atlas) -> None:
     mixture, is_covered = chain.mixture, False
     for k in atlas.k:
         is_covered |= k == mixture.k
     if not is_covered:  # there could be no leap back
         return
-    log_total = normal(chain.random) / math.sqrt(total_precision(chain, mixture.k))
-    write_point(chain.prior, mixture, atlas.point, log_total)
-    log_weight_here = _log_target(chain, mixture, atlas.point, log_total)
-    log_weight_here -= _log_proposal_density(chain, atlas, mixture.k, -len(atlas.k))
-    is_accepted = math.log(uniform(chain.random)) < propose(chain, atlas) - log_weight_here
+    here = log_weight_here(chain, atlas)
+    is_accepted = math.log(uniform(chain.random)) < propose(chain, atlas) - here
     if is_accepted:
         remember(chain)
         adopt(mixture, atlas)

@@ -16,6 +16,7 @@ from mixstudy.model.components import (
 from mixstudy.model.mixture import SMALLEST_WEIGHT, Component
 from mixstudy.model.weights import each
 from mixstudy.moves.chain import Chain
+from mixstudy.moves.lone import log_density_once_aimed, mean_once_aimed
 from mixstudy.numerics.jit import inline, routine
 from mixstudy.numerics.variates import student, student_density, uniform, uniform_index
 
@@ -88,6 +89,7 @@ def draw_newborn(chain: Chain, k: int, others: float) -> Component:
     else:
         odds = _draw_odds(chain, k)
         mean, variance = draw_anywhere(chain.prior, chain.mixture, chain.data.units, chain.random)
+        mean = mean_once_aimed(chain, mean, variance)
     return Component(max(odds * others, SMALLEST_WEIGHT), mean, variance)
 
 
@@ -96,6 +98,7 @@ def log_newborn_density(chain: Chain, born: Component, k: int, others: float) ->
     """Of its share of the weight, its mean and its variance."""
     odds = born.weight / others
     log_density = log_density_anywhere(chain.prior, chain.mixture, chain.data.units, born)
+    log_density = log_density_once_aimed(chain, born, log_density)
     log_density += math.log(_odds_density(chain, k, odds))
     if chain.sites.count:
         at_sites = math.exp(_log_density_at_sites(chain, born, odds))

@@ -7,7 +7,7 @@ import numpy as np
 
 from mixstudy.methods.convergence import BATCHES
 from mixstudy.methods.posterior import Posterior
-from mixstudy.methods.settings import SAMPLERS, ChainSettings
+from mixstudy.methods.settings import SAMPLERS
 from mixstudy.model.observations import Observations
 from mixstudy.model.prior import Prior
 from mixstudy.numerics.arrays import Floats
@@ -16,6 +16,7 @@ from mixstudy.validation.priors import PRIORS, departures
 
 _UNITS = {"y * 1e-6": (1e-6, 0.0), "y * 1e6": (1e6, 0.0), "y + 1e7": (1.0, 1e7)}
 _SAMPLE_SIZE = 9
+_FOR_A_SPIKE = 3  # times the work
 
 
 def _size(name: str, effort: int) -> dict[str, int]:
@@ -35,8 +36,8 @@ def _small_sample(rng: np.random.Generator) -> Floats:
 
 
 def _spiked_sample(rng: np.random.Generator) -> Floats:
-    """Half of it lies so close together that a narrow component is about as likely as none."""
-    return np.append(rng.normal(np.linspace(-2, 2, 6), 0.2), np.linspace(0.3, 0.302, 7))
+    """Most of it lies so close together that any other value may have a narrow component."""
+    return np.append(rng.normal(np.linspace(-2, 2, 5), 0.2), np.linspace(0.3, 0.3001, 8))
 
 
 def _estimate(posterior: Posterior) -> tuple[Floats, Floats]:
@@ -71,20 +72,21 @@ def exact_agreement(name: str, rng: np.random.Generator, effort: int) -> Iterato
     y, method = _small_sample(rng), METHODS[name]
     cases = {case: (y, table) for case, table in PRIORS.items()}
     cases["Richardson and Green's prior"] = y, {"k_max": 6}
-    if name in SAMPLERS and issubclass(SAMPLERS[name], ChainSettings):  # these seek such modes
+    if name in SAMPLERS:  # the variants need not seek such modes
         cases["a spike"] = _spiked_sample(rng), {"k_max": 4}
     for case, (y, table) in cases.items():
         observations, prior = Observations.exact(y), _prior(name, table)
+        work = effort * (_FOR_A_SPIKE if case == "a spike" else 1)
         if "k" in method:
             prior = _prior(
                 name, table | {"k_max": KNOWN_K, "k_prior": np.eye(KNOWN_K)[-1].tolist()}
             )
-            size = {"sweeps": 2500 * effort, "chains": 1}
+            size = {"sweeps": 2500 * work, "chains": 1}
             runs = [sample(method, observations, prior, rng, **size) for _ in range(BATCHES)]
             filled = np.array([run.values["p_filled"] for run in runs])
             (estimate, errors), variable = batch_means(filled.T), "p_filled"
         else:
-            posterior = sample(method, observations, prior, rng, **_size(name, effort))
+            posterior = sample(method, observations, prior, rng, **_size(name, work))
             (estimate, errors), variable = _estimate(posterior), "p_k"
         right = np.asarray(sample(METHODS["exact"], observations, prior, rng).values[variable])
         yield Verdict("exact", name, case, *compare(estimate, right, errors))

@@ -12,7 +12,7 @@ import numpy as np
 from scipy.special import logsumexp, softmax
 
 from mixstudy.methods.fu_wang.cloud import Cloud, systematic
-from mixstudy.methods.fu_wang.spike import bear, draw_at_modes, find_spike
+from mixstudy.methods.fu_wang.spike import crowds_last, find_spikes, has_any, propose_spiked
 from mixstudy.methods.job import Job
 from mixstudy.methods.modes.proposals import atlas_of, sites_of
 from mixstudy.methods.modes.search import search_modes
@@ -21,10 +21,10 @@ from mixstudy.model.densities import log_priors
 from mixstudy.model.likelihood import evaluate, log_likelihood, new_rows
 from mixstudy.model.table import MixtureTable, read_mixture, write_mixture
 from mixstudy.moves.chain import Chain, new_chain
-from mixstudy.moves.explore import explore_if_due, exploring_period
+from mixstudy.moves.explore import LONE_HASTE, explore_if_due, exploring_period
 from mixstudy.moves.gibbs import gibbs_sweep
 from mixstudy.moves.leap import Atlas
-from mixstudy.numerics.arrays import Floats, Ints, Singles
+from mixstudy.numerics.arrays import Bools, Floats, Ints, Singles
 from mixstudy.numerics.jit import kernel, routine
 
 CLOUDS = 16
@@ -49,12 +49,14 @@ class Tempering:
     def __init__(self, job: Job, draws: int, known_k: int | None) -> None:
         self.job, self.kept = job, max(_FEWEST_KEPT, 2 * draws)
         self.search = search_modes(job, known_k)
-        self.sites, self.spike = sites_of(self.search), find_spike(job, self.search)
-        sizes, n = [0], job.data.n
+        self.sites, self.spikes = sites_of(self.search), find_spikes(job, self.search)
+        sizes, n, order = [0], job.data.n, job.representative_order
+        if self.sites.has_lone and self.spikes:
+            order = crowds_last(job, order, self.spikes)
         while sizes[-1] < n:
             sizes.append(min(math.floor(sizes[-1] * _GROWTH) + 1, n))
         self._stages = [
-            (job.subsample(0, size), job.subsample(size, following))
+            (job.subsample(order[:size]), job.subsample(order[size:following]))
             for size, following in zip(sizes, [*sizes[1:], n], strict=True)
         ]
         self._last: _Population | None = None
@@ -75,31 +77,26 @@ class Tempering:
         return Cloud(k, log_weight, deviance[kept], *errors, best, redraw, batches)
 
     def _population(self, k: int, ancestors: int) -> _Population:
-        if not self.spike:
+        spikes = [spike for spike in self.spikes if not spike.is_alone or spike.k <= k]
+        if not spikes:
             return self._tempered(k, ancestors)
-        parts, has_plain = [], True
-        if k > self.spike.k:
+        fewer, has_plain = None, True
+        if k > min(spike.k for spike in spikes):
             is_next = self._last and len(self._last.table.weight) == k - 1
-            fewer = self._last if self._last and is_next else self._population(k - 1, ancestors)
-            table, log_weight = bear(self.job, fewer.table, self.sites)
-            parts.append(self._part(table, log_weight, fewer.log_evidence, has_spike=True))
-            has_plain = self.spike.is_in(fewer.table).mean() < 1 - _NEGLIGIBLE
-        elif len((atlas := atlas_of(self.search, 0, k)).k):
-            drawn = draw_at_modes(self.job, atlas, CLOUDS * ancestors * _DESCENDANTS)
-            parts.append(self._part(*drawn, np.zeros(CLOUDS), has_spike=True))
+            last = self._last if self._last and is_next else self._population(k - 1, ancestors)
+            fewer = last.table, np.repeat(last.log_evidence, len(last.deviance) // CLOUDS)
+            has_plain = has_any(last.table, spikes).mean() < 1 - _NEGLIGIBLE
+        atlas, count = atlas_of(self.search, 0, k), CLOUDS * ancestors * _DESCENDANTS
+        parts = [
+            _part(table, log_weight, has_any(table, spikes))
+            for table, log_weight in propose_spiked(self.job, self.sites, atlas, count, fewer)
+        ]
         if has_plain:
-            table, deviance, log_evidence = self._tempered(k, ancestors)
-            parts.append(self._part(table, np.zeros_like(deviance), log_evidence, has_spike=False))
+            table, _, log_evidence = self._tempered(k, ancestors)
+            log_weight = np.repeat(log_evidence, count // CLOUDS)
+            parts.append(_part(table, log_weight, ~has_any(table, spikes)))
         self._last = self._advance(*_side_by_side(parts), ancestors, self._stages[-1:])
         return self._last
-
-    def _part(
-        self, table: MixtureTable, log_weight: Floats, log_evidence: Floats, has_spike: bool
-    ) -> Weighed:
-        assert self.spike
-        is_counted = (self.spike.is_in(table) == has_spike) & np.isfinite(log_weight)
-        log_weight = log_weight.reshape(CLOUDS, -1) + log_evidence[:, None]
-        return table, np.where(is_counted.reshape(CLOUDS, -1), log_weight, -1e300)
 
     def _tempered(self, k: int, ancestors: int) -> _Population:
         size = CLOUDS * ancestors * _DESCENDANTS
@@ -114,14 +111,20 @@ class Tempering:
         chain = new_chain(job.data, job.standard_prior(k), job.rng)._replace(sites=self.sites)
         atlas, log_evidence = atlas_of(self.search, 0, k), np.zeros(CLOUDS)
         points, deviance = MixtureTable.empty(size, k), np.empty(size)
+        haste = LONE_HASTE if self.sites.has_lone else 1
         for met, following in stages:
             log_evidence += logsumexp(gain, axis=1) - math.log(gain.shape[1])
             parents = table.take(_resample(gain, ancestors, job.rng))
             chain = chain._replace(data=met, rows=new_rows(met, k))
-            atlas = atlas._replace(period=exploring_period(met.n))
+            atlas = atlas._replace(period=exploring_period(met.n, haste))
             table, gain, rows = points, np.empty((CLOUDS, size // CLOUDS)), new_rows(following, k)
             _spread(chain, atlas, parents, table, deviance, following, rows, gain.ravel())
         return _Population(table, deviance, log_evidence)
+
+
+def _part(table: MixtureTable, log_weight: Floats, is_counted: Bools) -> Weighed:
+    log_weight = np.where(is_counted & np.isfinite(log_weight), log_weight, -1e300)
+    return table, log_weight.reshape(CLOUDS, -1)
 
 
 def _side_by_side(parts: list[Weighed]) -> Weighed:

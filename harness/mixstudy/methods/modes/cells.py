@@ -7,7 +7,7 @@ import numpy as np
 from mixstudy.methods.job import Job
 from mixstudy.model.data import COUNT, Data, pack
 from mixstudy.model.observations import Observations
-from mixstudy.numerics.arrays import Floats
+from mixstudy.numerics.arrays import Bools, Floats, Ints
 
 _BINS = 1024  # of equal count, and as many again of equal width
 _LARGEST_UNBINNED = 4 * _BINS
@@ -39,12 +39,19 @@ def compress(job: Job) -> tuple[Cells, Data]:
     cells = Cells((lower - center) / scale, (upper - center) / scale, below.astype(float))
     if 2 * len(starts) > len(whole):
         return cells, job.data
+    return cells, pack_counted(job, np.stack([lower, upper]), np.diff(below), is_censored)
 
-    tails = np.stack([whole.lower[is_censored], whole.upper[is_censored]])
-    tails, censored = np.unique(tails, axis=1, return_counts=True)
+
+def pack_counted(job: Job, ends: Floats, counts: Ints, is_kept: Bools) -> Data:
+    """Bins with these ends, (2, bin), for all but the observations that are kept as recorded."""
+    whole = job.observations
+    lower, upper = whole.lower[is_kept], whole.upper[is_kept]
+    order = np.lexsort((upper, lower))
+    kept = np.stack([lower[order], upper[order]])
+    firsts = np.flatnonzero(np.append(len(order) > 0, (kept[:, 1:] != kept[:, :-1]).any(axis=0)))
     # Only an interval's lane can stand for several values.
-    upper = np.append(np.maximum(upper, np.nextafter(lower, np.inf)), tails[1])
-    lower = np.append(lower, tails[0])
+    upper = np.append(np.maximum(ends[1], np.nextafter(ends[0], np.inf)), kept[1, firsts])
+    lower = np.append(ends[0], kept[0, firsts])
     data, lane = pack(Observations(lower, lower, upper), job.units)
-    data.fields[COUNT].flat[lane] = np.append(np.diff(below), censored)
-    return cells, data._replace(n=job.data.n, log_scale=job.data.log_scale)
+    data.fields[COUNT].flat[lane] = np.append(counts, np.diff(firsts, append=len(order)))
+    return data._replace(n=job.data.n, log_scale=job.data.log_scale)

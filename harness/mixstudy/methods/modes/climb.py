@@ -13,6 +13,7 @@ from mixstudy.model.components.scalar.prior import precision_sum
 from mixstudy.model.likelihood import evaluate
 from mixstudy.model.points import place, point_size
 from mixstudy.model.standard_prior import variance_count
+from mixstudy.model.weights import each
 from mixstudy.moves.chain import Chain
 from mixstudy.moves.coordinates import (
     log_height,
@@ -69,7 +70,7 @@ def survey(chain: Chain, point: Floats, k: int, work: Climber) -> float:
         work.gradient[at], work.stiffness[at] = pull - prior.precision_shape, pull
         work.unit[at] = 1.0
     for j in range(k):
-        count, precision = sums.count[j] + prior.concentration, mixture.precision[j]
+        count, precision = sums.count[j] + each(prior, k), mixture.precision[j]
         expected = total_precision(chain, k) * mixture.weight[j] / mixture.total_weight
         work.gradient[j] = count - expected * (1 + log_total)
         work.stiffness[j], work.unit[j] = (count + expected) / 2, 1.0
@@ -154,9 +155,9 @@ def climb(chain: Chain, point: Floats, k: int, floor: float, work: Climber) -> f
 
 
 @routine
-def _cholesky(matrix: Floats, ridge: Floats, factor: float, root: Floats) -> bool:
+def cholesky(matrix: Floats, ridge: Floats, factor: float, root: Floats, size: int) -> bool:
     """Of `matrix` with `factor * ridge` on its diagonal. Says if that is positive definite."""
-    for row in range(len(matrix)):
+    for row in range(size):
         for column in range(row + 1):
             left = (matrix[row, column] + matrix[column, row]) / 2
             left -= _dot(root[row], root[column], column)
@@ -172,8 +173,8 @@ def _cholesky(matrix: Floats, ridge: Floats, factor: float, root: Floats) -> boo
 @routine
 def measure_curvature(
     chain: Chain, point: Floats, k: int, work: Climber, hessian: Floats, root: Floats
-) -> bool:
-    """Fill `root`, the Cholesky factor of the precision, by differences of the gradient.
+) -> float:
+    """Fill `root`, the Cholesky factor of the precision. Returns the log height, or NaN.
 
     A ridge keeps flat directions within about one unit, where a quadratic can still hold.
     """
@@ -188,10 +189,9 @@ def measure_curvature(
             survey(chain, point, k, work)
             _add(hessian[at], -sign / (2 * nudge), work.gradient, size)
         point[at] = middle
-    survey(chain, point, k, work)
-    factor = 1.0
-    while not _cholesky(hessian, ridge, factor, root):
+    height, factor = survey(chain, point, k, work), 1.0
+    while not cholesky(hessian, ridge, factor, root, size):
         factor *= 4
         if factor > _LARGEST_RIDGE:
-            return False
-    return True
+            return math.nan
+    return height

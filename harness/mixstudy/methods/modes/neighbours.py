@@ -118,11 +118,12 @@ def laplace(
     matrices: Floats,
     spread: Floats,
     profile: Singles,
-) -> float:
-    """The log volume of a mode, or NaN. Fills the second matrix, `spread` and `profile`."""
+) -> tuple[float, float]:
+    """The log height and log volume, or NaN. Fills the second matrix, `spread` and `profile`."""
     root = matrices[1]
-    if not measure_curvature(chain, point, k, work, matrices[0], root):
-        return math.nan
+    height = measure_curvature(chain, point, k, work, matrices[0], root)
+    if math.isnan(height):
+        return height, height
     rows = chain.rows
     for block in range(rows.shape[1]):
         level = load(rows, (len(rows) - 1, block)) + log2(sum_rows(rows, block, k))
@@ -131,4 +132,4 @@ def laplace(
     log_volume = len(root) / 2 * math.log(2 * math.pi)
     for at in range(len(root)):
         log_volume -= math.log(root[at, at])
-    return log_volume
+    return height, log_volume

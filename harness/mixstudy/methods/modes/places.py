@@ -58,10 +58,13 @@ def _mark_modes(
     prior: StandardPrior, atlas: Atlas, table: MixtureTable, units: Units, visits: Bools
 ) -> None:
     for draw in range(len(table.k)):
+        k, is_read = table.k[draw], False
         for mode in range(len(atlas.k)):
-            if atlas.k[mode] == table.k[draw]:
+            if atlas.k[mode] != k:
+                continue
+            if not is_read:
                 read_mixture(atlas.proposed, table, draw, units)
                 write_point(prior, atlas.proposed, atlas.point, 0.0)
-                size = point_size(prior, table.k[draw])
-                distance = squared_distance(prior, atlas, mode)[0]
-                visits[mode, draw] = distance < size + _REACH * math.sqrt(2 * size)
+            size, is_read = point_size(prior, k), True
+            distance = squared_distance(prior, atlas, mode)[0]
+            visits[mode, draw] = distance < size + _REACH * math.sqrt(2 * size)

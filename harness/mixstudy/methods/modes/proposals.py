@@ -57,7 +57,7 @@ def no_atlas(units: Units) -> Atlas:
 def sites_of(search: Search) -> Sites:
     """The modes' components that are far narrower than their widest, each once."""
     sites = Sites.zeros()
-    sites.n = search.n
+    sites.n, sites.has_lone = search.n, search.has_lone
     # A known k may lie past the largest that is searched.
     for mode in search.ranked() or search.levels[LARGEST_K]:
         log_variances = mode.center[2 * mode.k :]

@@ -10,7 +10,13 @@ import numpy as np
 from mixstudy.methods.job import Job
 from mixstudy.methods.modes.cells import compress
 from mixstudy.methods.modes.climb import Climber
-from mixstudy.methods.modes.gaps import cut_at_gaps
+from mixstudy.methods.modes.gaps import (
+    Groups,
+    cut_at_gaps,
+    cut_at_sharpest_fall,
+    spike_and_rest,
+    with_lone_values,
+)
 from mixstudy.methods.modes.neighbours import SPLITS, climb_all, laplace, starts_beside
 from mixstudy.model.standard_prior import StandardPrior
 from mixstudy.moves.chain import new_chain
@@ -23,9 +29,12 @@ DEPTH = 15.0
 _DOUBT_A_WEIGHT, _VAGUE = 1.25, 0.5  # for each log weight whose spread is over this
 _MOST_STEPS = 120
 _MOST_LEADERS = 12
+_LONE_PARENTS = 3  # at each k
+_RUNG, _LIGHTEST_RUNG = 2.5, 4.0  # a step in log variance; and a depth in log mass
 _ALIKE = 20.0  # the squared distance of two profiles
 _SAME = 0.5  # in log height, and in standard deviations
 _SPIKE = math.log(200)  # a ratio of variances
+_SELDOM, _HEAVY = 0.05, 10.0  # a chance; and a depth in log mass
 _COLLAPSED = math.log(1e-20)  # a variance, as on tied values that are taken as exact
 
 
@@ -43,6 +52,11 @@ class Mode:
     @property
     def log_mass(self) -> float:
         return self.height + self.log_volume
+
+    @property
+    def log_set_mass(self) -> float:
+        """Over all the orders of its components."""
+        return self.log_mass + math.lgamma(self.k + 1)
 
     @property
     def has_spike(self) -> bool:
@@ -76,6 +90,7 @@ class Search:
         self.levels: defaultdict[int, list[Mode]] = defaultdict(list)
         self._log_set_weight: list[float] = prior.log_set_weight.tolist()
         self._beams: dict[int, list[Mode]] = {}
+        self._ranked: dict[int | None, list[Mode]] = {}
         self._cells, data = compress(job)
         self._chain = new_chain(data, prior, np.random.default_rng(0))
         self._top = min(int(prior.k_max) + 1, LARGEST_K)
@@ -92,7 +107,87 @@ class Search:
             for k in {1, min(int(self.prior.k_min), self._top)}:
                 self._climb_from_alike(center, 1 + center**2, k)
         if groups := cut_at_gaps(self._cells, int(self.prior.k_max)):
-            self._climb_from_mixture(*groups)
+            self._climb_from_mixture(groups[0] / self._cells.below[-1], *groups[1:])
+
+    def try_sharpest_cut(self) -> None:
+        """Modes with a spike that single steps miss in a small sample; kept if they are heavy."""
+        groups = cut_at_sharpest_fall(self._cells, max(int(self.prior.k_max), LARGEST_K))
+        if not (groups and self.is_narrow(math.log(groups[2]))):
+            return
+        floor, k = self._floor(), len(groups[0])
+        allowed = [more for more, log in enumerate(self._log_set_weight) if log > -math.inf]
+        if k <= allowed[-1]:
+            for size in sorted({k, min(more for more in allowed if more >= k)}):
+                mode = self._measure(self._all_narrow(groups, size), size)
+                if mode and mode.log_set_mass > floor:
+                    mode.left_for = {size - 1, size + 1}  # any climb would end in the funnel
+                    self._rank(size, [mode])
+        if groups[0].max() > 2 and not self.prior.common_variance:
+            self.climb_from(np.array([spike_and_rest(groups)]), 2)
+            self.follow()
+
+    def try_beside_spikes(self) -> None:
+        """Give the least expected values a narrow component each, which lets a wide one shrink."""
+        for k in range(2, min(int(self.prior.k_max), LARGEST_K) + 1):
+            spiked = [mode for mode in self.levels.get(k, ()) if mode.has_spike]
+            for mode in spiked[:_LONE_PARENTS]:
+                log_variance = self._usual_log_variance(mode)
+                if not (self.is_narrow(log_variance) and mode.log_set_mass > self._floor()):
+                    continue
+                self._add_rungs(mode)
+                if k < self.prior.k_max:
+                    self.climb_from(with_lone_values(self._cells, mode.center, log_variance), k + 1)
+
+    def _add_rungs(self, mode: Mode) -> None:
+        """A spike of few values is a long funnel, which takes a normal at several widths."""
+        log_variances = (center := mode.center.copy())[2 * mode.k :]
+        is_narrow = log_variances < log_variances.min() + _SPIKE
+        while log_variances.max() - log_variances[is_narrow].min() > _SPIKE:
+            log_variances[is_narrow] += _RUNG
+            rung = self._measure(center.copy(), mode.k)
+            if not (rung and rung.log_mass > mode.log_mass - _LIGHTEST_RUNG):
+                return
+            self._rank(mode.k, [rung])
+
+    def _floor(self) -> float:
+        masses = (mode.log_set_mass for level in self.levels.values() for mode in level)
+        return max(masses, default=-math.inf) - DEPTH
+
+    def _all_narrow(self, groups: Groups, k: int) -> Floats:
+        """The peak once the means are integrated out; with them the density has no bound.
+
+        Components past the groups are empty.
+        """
+        (sizes, means, variance), prior = groups, self.prior
+        empty = np.linspace(-1, 1, k - len(sizes) + 2)[1:-1] / math.sqrt(prior.mean_precision)
+        means = np.append(means, prior.mean_center + empty)
+        order = np.argsort(means, kind="stable")
+        counts = np.pad(sizes, (0, len(empty)))[order] + prior.concentration
+        variance *= self.n / max(self.n - len(sizes), 1)
+        return self._point(counts / counts.sum(), means[order], variance)
+
+    def is_narrow(self, log_variance: float) -> bool:
+        """Whether a component this wide, put anywhere, would seldom hold a value."""
+        return self.n * math.exp(log_variance / 2) < _SELDOM
+
+    @cached_property
+    def has_lone(self) -> bool:
+        """Whether a heavy mode's surplus components are narrow."""
+        modes = self.ranked()
+        floor = max(map(self.log_share, modes), default=0) - _HEAVY
+        return any(
+            self.is_narrow(self._usual_log_variance(mode))
+            for mode in modes
+            if self.log_share(mode) > floor
+        )
+
+    def _usual_log_variance(self, mode: Mode) -> float:
+        prior, log_variances = self.prior, mode.center[2 * mode.k :]
+        if prior.common_variance:
+            return float(log_variances[0])
+        if not prior.random_rate:
+            return math.log(prior.precision_rate / prior.precision_shape)
+        return math.log(mode.k / (prior.rate_rate + np.exp(-log_variances).sum()))
 
     def log_share(self, mode: Mode) -> float:
         """Of the posterior, up to a constant."""
@@ -100,11 +195,13 @@ class Search:
 
     def ranked(self, k: int | None = None) -> list[Mode]:
         """The modes worth following: with this k, or with any that the prior allows."""
+        if k in self._ranked:
+            return self._ranked[k]
         modes = self.levels[k] if k else [m for level in self.levels.values() for m in level]
         weigh = (lambda mode: mode.log_mass) if k else self.log_share
         modes = sorted(modes, key=weigh, reverse=True)
         floor = max((weigh(mode) - mode.doubt for mode in modes), default=0) - DEPTH
-        return _varied([mode for mode in modes if weigh(mode) > floor])
+        return self._ranked.setdefault(k, _varied([mode for mode in modes if weigh(mode) > floor]))
 
     def climb_from(self, starts: Floats, k: int) -> None:
         level, heights = self.levels[k], np.empty(len(starts))
@@ -121,11 +218,22 @@ class Search:
             )
             if is_known or center[2 * k :].min() < _COLLAPSED:
                 continue
-            matrices, spread = np.zeros((2, len(center), len(center))), np.empty(len(center))
-            profile = np.empty(self._chain.rows[0].size, np.float32)
-            log_volume = laplace(self._chain, center, k, self._work, matrices, spread, profile)
-            if math.isfinite(log_volume):
-                level.append(Mode(k, center, height, log_volume, matrices[1], spread, profile))
+            if mode := self._measure(center, k):
+                mode.height = height
+                level.append(mode)
+        self._rank(k, [])
+
+    def _measure(self, center: Floats, k: int) -> Mode | None:
+        matrices, spread = np.zeros((2, len(center), len(center))), np.empty(len(center))
+        profile = np.empty(self._chain.rows[0].size, np.float32)
+        height, log_volume = laplace(self._chain, center, k, self._work, matrices, spread, profile)
+        mode = Mode(k, center, height, log_volume, matrices[1], spread, profile)
+        return mode if math.isfinite(log_volume) else None
+
+    def _rank(self, k: int, new: list[Mode]) -> None:
+        level = self.levels[k]
+        level += new
+        self._ranked.clear()
         level.sort(key=lambda mode: -mode.log_mass)
         near = [mode for mode in level if mode.log_mass > level[0].log_mass - 2 * DEPTH]
         self._beams[k] = _varied(near) if self._width > 1 else near
@@ -144,8 +252,11 @@ class Search:
         self._climb_from_mixture(np.full(k, 1 / k), means, variance)
 
     def _climb_from_mixture(self, weights: Floats, means: Floats, variance: float) -> None:
+        self.climb_from(self._point(weights, means, variance)[None], len(means))
+
+    def _point(self, weights: Floats, means: Floats, variance: float) -> Floats:
         variances = [math.log(variance)] * (1 if self.prior.common_variance else len(means))
-        self.climb_from(np.array([[*map(math.log, weights), *means, *variances]]), len(means))
+        return np.array([*map(math.log, weights), *means, *variances])
 
     def _next_step(self) -> tuple[Mode, int] | None:
         """The best modes of each k come first, and among them the smallest k."""
@@ -172,5 +283,7 @@ def search_modes(job: Job, known_k: int | None) -> Search:
         if job.data.n:
             search.begin((job.observations.values - job.units.center) / job.units.scale)
             search.follow()
+            search.try_sharpest_cut()
+            search.try_beside_spikes()
     found: Search = job.searches[known_k]
     return found
