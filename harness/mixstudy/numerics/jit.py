@@ -10,12 +10,14 @@ from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import overload
 
 from mixstudy.numerics.cache import guarded_cache
+from mixstudy.numerics.linking import KernelCompiler, PartCompiler
 from mixstudy.numerics.processor import warn_if_slow
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
-_INNER = {**_OPTIONS, "no_cpython_wrapper": True, "_nrt": False}  # no reference counting
+# With no reference counting, and no way in from Python.
+_INNER = {**_OPTIONS, "no_cpython_wrapper": True, "_nrt": False, "pipeline_class": PartCompiler}
 
 
 def inline(function: Function) -> Function:
@@ -25,7 +27,8 @@ def inline(function: Function) -> Function:
 
 def routine(function: Function) -> Function:
     """Compile a function that only other compiled code calls."""
-    return cast(Function, numba.njit(**_INNER)(function))
+    # Unless told, numba would inline it everywhere if its first caller is inlined.
+    return cast(Function, numba.njit(forceinline=False, **_INNER)(function))
 
 
 def kernel(function: Function) -> Function:
@@ -54,7 +57,8 @@ def _load(function: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
     warn_if_slow()
     signature = tuple(numba.typeof(argument) for argument in arguments)
     with guarded_cache(function) as cached:
-        return numba.njit([signature], cache=cached, nogil=True, **_OPTIONS)(function)
+        options = {"cache": cached, "nogil": True, "pipeline_class": KernelCompiler, **_OPTIONS}
+        return numba.njit([signature], **options)(function)
 
 
 def by_axes(field: str, choose: Callable[[int], Any]) -> Any:
