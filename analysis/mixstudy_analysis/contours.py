@@ -1,6 +1,6 @@
 """Densities of two coordinates, drawn as the edges of their highest-density regions."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -33,23 +33,29 @@ def draw_contours(
     color: Any,
     dashes: Any = "-",
     width: float = 1.1,
+    placed: Callable[[Floats], Floats] = np.asarray,
 ) -> None:
     if len(levels := heights(x, y, density)):
         # Logarithms are nearly quadratic, and so are interpolated better.
         logs = np.log(np.maximum(density, levels[0] / 1e6))
         style: dict[str, Any] = {"colors": [color], "linestyles": [dashes], "linewidths": width}
-        axes.contour(x, y, logs, np.log(levels), **style)
+        axes.contour(placed(x), placed(y), logs, np.log(levels), **style)
     axes.grid(False)
 
 
-def draw_classes(axes: Axes, points: Floats, classes: Any, grey: bool = False) -> None:
+def draw_classes(
+    axes: Axes, points: Floats, classes: Any, grey: bool = False, mark: str | None = None
+) -> None:
     """(n, 2) points, with a mark for each class from 0. A large sample is thinned evenly."""
     step = -(-len(points) // _MOST_POINTS)
     points, classes = points[::step], classes[::step]
     size = float(np.clip(50 / np.sqrt(len(points)), 1.3, 3.4))
     for each in np.unique(classes):
         look = method_look(int(each))
-        style = {"color": _GREYS[each % 2] if grey else look.color, "marker": look.marker}
+        style: dict[str, Any] = {
+            "color": _GREYS[each % 2] if grey else look.color,
+            "marker": mark or look.marker,
+        }
         axes.plot(*points[classes == each].T, ls="", ms=size, mew=0.2, zorder=1, **style)
     axes.grid(False)
 

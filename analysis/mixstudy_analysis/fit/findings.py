@@ -1,8 +1,10 @@
 """What a fit found, as plain tables and arrays, and the tables that follow from them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import combinations
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -17,10 +19,6 @@ _MOST_K_SHOWN = 3
 _NEGLIGIBLE = 0.0005
 
 
-def _parameters(mixtures: xr.Dataset) -> dict[str, Floats]:
-    return {name: mixtures[f"component_{name}"].to_numpy() for name in PARAMETERS}
-
-
 @dataclass(eq=False)
 class Findings:
     """Datasets are as `mixstudy.Fit` gives them, on the fitted scale."""
@@ -28,7 +26,8 @@ class Findings:
     name: str
     label: str  # of the figures' axes
     log: bool
-    # row, [column], value, and censored (one of SIDES); then, as fitted, x between lower and upper
+    # row, [column], value, and censored (one of SIDES); then, as fitted, x between lower and upper.
+    # Vectors have row, value_NAME for each coordinate, and x, the first as fitted.
     sample: pd.DataFrame
     dropped: int
     notes: Sequence[str]  # on how the values were recorded, and what was fitted
@@ -42,6 +41,11 @@ class Findings:
     plug_in: bool  # whether values are classified at the posterior means
     criterion: str | None = None  # that chooses k, if the method is maximum likelihood
     has_k: bool = True  # if not, every k here is a number of filled components
+    # Of vectors: each coordinate's name and label, and the (n, d) sample as fitted.
+    coordinates: Sequence[str] = ()
+    labels: Sequence[str] = ()
+    vectors: Floats = field(default_factory=lambda: np.empty((0, 0)))
+    is_correlated: bool = False  # whether the model lets coordinates covary
     # The rest is empty for a method that gives no draws.
     components: dict[int, xr.Dataset] = field(default_factory=dict)  # of each likely k
     points: dict[tuple[int, str], xr.Dataset] = field(default_factory=dict)  # "mode" and "mle"
@@ -78,7 +82,8 @@ class Findings:
 
     @property
     def censored(self) -> dict[str, int]:
-        return {side: int((self.sample["censored"] == side).sum()) for side in SIDES[::2]}
+        sides = self.sample.get("censored", pd.Series())
+        return {side: int((sides == side).sum()) for side in SIDES[::2]}
 
     @cached_property
     def k_table(self) -> pd.DataFrame:
@@ -105,17 +110,37 @@ class Findings:
     @property
     def shown_k(self) -> list[int]:
         """The likeliest of the likely k, which are printed and drawn."""
-        return sorted(sorted(self.components, key=lambda k: -self.answer[k])[:_MOST_K_SHOWN])
+        most = 1 if self.coordinates else _MOST_K_SHOWN
+        return sorted(sorted(self.components, key=lambda k: -self.answer[k])[:most])
+
+    def _parameters(self, mixtures: xr.Dataset) -> Iterator[tuple[dict[str, Any], Floats]]:
+        """What names each parameter, and its values, whose last axis runs over the components."""
+        weight, mean, variance = (mixtures[f"component_{name}"].to_numpy() for name in PARAMETERS)
+        if not self.coordinates:
+            found = {"weight": weight, "mean": mean, "variance": variance, "sd": np.sqrt(variance)}
+            yield from (({"parameter": name}, values) for name, values in found.items())
+            return
+
+        def named(parameter: str, *places: int) -> dict[str, Any]:
+            first, second, *_ = *(self.coordinates[at] for at in places), None, None
+            return {"parameter": parameter, "coordinate": first, "coordinate_2": second}
+
+        places, variances = range(len(self.coordinates)), variance.diagonal(axis1=-2, axis2=-1)
+        sds = np.sqrt(variances)
+        yield named("weight"), weight
+        for name, values in (("mean", mean), ("variance", variances), ("sd", sds)):
+            yield from ((named(name, at), values[..., at]) for at in places)
+        for a, b in combinations(places if self.is_correlated else (), 2):
+            yield named("correlation", a, b), variance[..., a, b] / (sds[..., a] * sds[..., b])
 
     @cached_property
     def estimates(self) -> pd.DataFrame:
         """A row for each likely k, parameter and component."""
         rows = []
         for k, draws in self.components.items():
-            parameters = _parameters(draws)
-            for name, values in (parameters | {"sd": np.sqrt(parameters["variance"])}).items():
+            for names, values in self._parameters(draws):
                 lower, median, upper = np.quantile(values, (0.025, 0.5, 0.975), axis=0)
-                place = {"k": k, "parameter": name, "component": np.arange(1, k + 1)}
+                place = {"k": k, **names, "component": np.arange(1, k + 1)}
                 moments = {"mean": values.mean(axis=0), "sd": values.std(axis=0)}
                 quantiles = {"median": median, "lower": lower, "upper": upper}
                 spreads = dict.fromkeys(("sd", "lower", "upper") if self.is_point else (), np.nan)
@@ -125,14 +150,17 @@ class Findings:
     @cached_property
     def best_points(self) -> pd.DataFrame:
         """The mode and the approximate MLE of each likely k, each in the order of its means."""
-        rows = [
-            pd.DataFrame(
-                {"k": k, "point": name, "component": np.arange(1, k + 1)}
-                | _parameters(point)
-                | {"deviance": float(point["deviance"])}
-            )
-            for (k, name), point in self.points.items()
-        ]
+        rows = []
+        for (k, name), point in self.points.items():
+            place = {"k": k, "point": name, "component": np.arange(1, k + 1)}
+            found = [each for each in self._parameters(point) if each[0]["parameter"] != "sd"]
+            if self.coordinates:  # a row for each number
+                parts = [names | {"value": values} for names, values in found]
+            else:
+                parts = [{names["parameter"]: values for names, values in found}]
+            rows += [
+                pd.DataFrame(place | x | {"deviance": float(point["deviance"])}) for x in parts
+            ]
         return pd.concat(rows, ignore_index=True) if rows else pd.DataFrame()
 
     @cached_property
@@ -144,7 +172,7 @@ class Findings:
         levels = {
             name: self.original(means[name].to_numpy()) for name in ("mean", "lower", "upper")
         }
-        table = means[["k", "component"]].assign(**levels)
+        table = means.filter(["k", "coordinate", "component"]).assign(**levels)
         return table.rename(columns={"mean": "geometric_mean"}).reset_index(drop=True)
 
     @cached_property
@@ -163,7 +191,7 @@ class Findings:
     @cached_property
     def classification(self) -> pd.DataFrame:
         """Each value's row in the file, its likeliest group and component, and why."""
-        table = self.sample.drop(columns=["x", "lower", "upper"])
+        table = self.sample.drop(columns=["x", "lower", "upper"], errors="ignore")
         if self.groups is not None:
             chances = self.groups["probability"].to_numpy()
             table = table.assign(
@@ -187,10 +215,10 @@ class Findings:
     @cached_property
     def class_counts(self) -> pd.DataFrame:
         classified = self.classification.assign(p=self.probabilities.max(axis=1))
-        counts = classified.groupby("component").agg(
+        ends: dict[str, Any] = {"smallest": ("value", "min"), "largest": ("value", "max")}
+        counts: pd.DataFrame = classified.groupby("component").agg(
             count=("p", "size"),
-            smallest=("value", "min"),
-            largest=("value", "max"),
+            **({} if self.coordinates else ends),
             mean_probability=("p", "mean"),
         )
         counts = counts.reindex(pd.RangeIndex(1, self.modal_k + 1, name="component"))

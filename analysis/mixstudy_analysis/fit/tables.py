@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import Any
 
 import pandas as pd
 
@@ -63,16 +64,44 @@ def criteria_table(findings: Findings) -> Table:
     return Table("bic_by_k", title, ["k", "BIC", "ICL"], rows, 1)
 
 
+def _labelled(findings: Findings, rows: pd.DataFrame) -> Iterator[tuple[list[str], Any]]:
+    """Each row of numbers that is worth showing, after the cells that name it."""
+    for row in rows.to_dict("records"):
+        shared = findings.common_variance and row["parameter"] in ("variance", "correlation")
+        if row["parameter"] == "sd" or (shared and row["component"] > 1):
+            continue
+        names = [row[x] for x in ("coordinate", "coordinate_2") if pd.notna(row.get(x))]
+        coordinate = [" with ".join(names)] if findings.coordinates else []
+        yield [row["parameter"], *coordinate, "all" if shared else str(row["component"])], row
+
+
+def _label_header(findings: Findings) -> list[str]:
+    return ["Parameter", *["Coordinate"] * bool(findings.coordinates), "Component"]
+
+
+def _by_width(findings: Findings, k: int, row: Any, numbers: Sequence[float]) -> list[str]:
+    """A vector's parameter at single points. Means get the digits that the widths call for."""
+    if row["parameter"] != "mean":
+        return [f"{x:.4g}" if row["parameter"] == "variance" else _fixed(x, 3) for x in numbers]
+    table = findings.estimates
+    own = (table["k"] == k) & (table["coordinate"] == row["coordinate"])
+    return to_spread(numbers, table.loc[own & (table["parameter"] == "sd"), "median"].min() / 10)
+
+
 def estimate_table(findings: Findings) -> Table:
     """Of a point estimate. Means get the digits that their components' widths call for."""
     k, found = findings.modal_k, dict(iter(findings.estimates.groupby("parameter")["mean"]))
+    title = f"Components of {findings.scale_name} at k = {k}, by maximum likelihood"
+    if findings.coordinates:
+        labelled = _labelled(findings, findings.estimates)
+        rows = [[*cells, *_by_width(findings, k, row, [row["mean"]])] for cells, row in labelled]
+        return Table(f"components_k{k}", title, [*_label_header(findings), "Estimate"], rows, 3)
     columns = [
         [_fixed(weight, 3) for weight in found["weight"]],
         to_spread(found["mean"].tolist(), found["sd"].min() / 10),
         [f"{variance:.4g}" for variance in found["variance"]],
     ]
     rows = [[str(j), *cells] for j, cells in enumerate(zip(*columns, strict=True), 1)]
-    title = f"Components of {findings.scale_name} at k = {k}, by maximum likelihood"
     return Table(f"components_k{k}", title, ["Component", "Weight", "Mean", "Variance"], rows, 1)
 
 
@@ -91,21 +120,29 @@ def k_table(findings: Findings) -> Table:
 
 def component_table(findings: Findings, k: int) -> Table:
     rows = []
-    for row in findings.estimates[findings.estimates["k"] == k].to_dict("records"):
-        shared = findings.common_variance and row["parameter"] == "variance"
-        if row["parameter"] == "sd" or (shared and row["component"] > 1):
-            continue
+    for cells, row in _labelled(findings, findings.estimates[findings.estimates["k"] == k]):
         # A heavy tail can make the SD far larger than the interval.
         spread = min(row["sd"], (row["upper"] - row["lower"]) / 4)
         numbers = to_spread([row[name] for name in _STATISTICS], spread)
-        rows.append([row["parameter"], "all" if shared else str(row["component"]), *numbers])
+        rows.append([*cells, *numbers])
     title = f"Components of {findings.scale_name} given {findings.condition(k)}"
-    header = ["Parameter", "Component", *_STATISTICS.values()]
-    return Table(f"components_k{k}", title, header, rows, 2)
+    labels = _label_header(findings)
+    return Table(f"components_k{k}", title, [*labels, *_STATISTICS.values()], rows, len(labels))
 
 
 def best_point_table(findings: Findings, ks: Sequence[int]) -> Table:
     rows, points = [], dict(iter(findings.best_points.groupby(["k", "point"])))
+    title = "Posterior mode and approximate MLE: the best sampled points, in order of their means"
+    count = "k" if findings.has_k else "Filled"
+    if findings.coordinates:
+        rows = [
+            [str(k), *cells, *_by_width(findings, k, row, [row["value"], row["mle"]])]
+            for k in ks
+            for both in [points[k, "mode"].assign(mle=points[k, "mle"]["value"].to_numpy())]
+            for cells, row in _labelled(findings, both)
+        ]
+        header = [count, "Parameter", "Coordinate", "Order", "Mode", "AMLE"]
+        return Table("mode_and_mle", title, header, rows, 4)
     for k in ks:
         spreads = findings.estimates[findings.estimates["k"] == k].groupby("parameter")["sd"].min()
         columns = [
@@ -115,8 +152,6 @@ def best_point_table(findings: Findings, ks: Sequence[int]) -> Table:
         ]
         rows += [[str(k), str(j), *cells] for j, cells in enumerate(zip(*columns, strict=True), 1)]
     header = [f"{point} {name}" for point in ("Mode", "AMLE") for name in PARAMETERS]
-    title = "Posterior mode and approximate MLE: the best sampled points, in order of their means"
-    count = "k" if findings.has_k else "Filled"
     return Table("mode_and_mle", title, [count, "Order", *header], rows, 2)
 
 
@@ -156,7 +191,8 @@ def class_table(findings: Findings) -> Table:
         [str(j), str(count), *(f"{end:.8g}" if count else "" for end in ends), _fixed(p, 2)]
         for j, count, *ends, p in findings.class_counts.itertuples(index=False)
     ]
-    header = ["Component", "Values", "Smallest", "Largest", "Mean probability"]
+    held = ["Rows"] if findings.coordinates else ["Values", "Smallest", "Largest"]
+    header = ["Component", *held, "Mean probability"]
     how = ", at the posterior means" * findings.plug_in
     title = f"Classification given {findings.condition(findings.modal_k)}{how}"
     return Table("classes", title, header, rows, 1)
@@ -168,7 +204,8 @@ def all_tables(findings: Findings) -> Iterator[tuple[Table, pd.DataFrame]]:
         yield k_table(findings), findings.k_table
     if not findings.components:
         return
-    yield group_table(findings), findings.group_table
+    if findings.groups is not None:
+        yield group_table(findings), findings.group_table
     if findings.is_point:
         yield criteria_table(findings), findings.criteria_table
         yield estimate_table(findings), findings.estimates

@@ -3,6 +3,7 @@
 import math
 import textwrap
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from mixstudy_analysis.tables.digits import with_error
 from mixstudy_analysis.tables.formats import as_plain_text, one_line
 
 _WIDTH = 100
+_FEW_COORDINATES = 3  # whose correlations are printed
 _DIAGNOSTICS = {
     "rhat": "the chains agree (R-hat {:.3f})",
     "ess_deviance": "the deviance has {:,.0f} effective draws",
@@ -35,7 +37,11 @@ def _introduction(findings: Findings) -> str:
     counts = [f"n = {len(findings.sample)}"]
     counts += [f"{count} censored {end}" for end, count in findings.censored.items() if count]
     if dropped := findings.dropped:
-        counts.append(f"{dropped} empty or missing cell{'s' * (dropped > 1)} dropped")
+        plural = "s" * (dropped > 1)
+        what = f"empty or missing cell{plural}"
+        if findings.coordinates:
+            what = f"row{plural} with a missing coordinate"
+        counts.append(f"{dropped} {what} dropped")
     return _paragraphs(f"{findings.scale_name}: {', '.join(counts)}", *findings.notes)
 
 
@@ -86,14 +92,24 @@ def _unseen_components(findings: Findings) -> list[str]:
     ]
 
 
+def _estimates(findings: Findings, table: Table) -> str:
+    if not (findings.is_correlated and len(findings.coordinates) > _FEW_COORDINATES):
+        return _titled(table)
+    rows = [row for row in table.rows if row[0] != "correlation"]
+    return _titled(replace(table, rows=rows), "--json and --out also give the correlations.")
+
+
 def _components(findings: Findings) -> Iterator[str]:
     shown = findings.shown_k
     for k in shown:
-        yield _titled(tables.component_table(findings, k))
+        yield _estimates(findings, tables.component_table(findings, k))
     if others := [k for k in findings.components if k not in shown]:
         yield f"--json and --out also give {findings.condition(*others)}."
-    yield _titled(tables.best_point_table(findings, shown))
-    yield from _levels_and_classes(findings, *_unseen_components(findings))
+    if findings.coordinates:
+        yield from _levels_and_classes(findings)
+    else:
+        yield _titled(tables.best_point_table(findings, shown))
+        yield from _levels_and_classes(findings, *_unseen_components(findings))
 
 
 def _levels_and_classes(findings: Findings, *remarks: str) -> Iterator[str]:
@@ -107,7 +123,7 @@ def _point_estimate(findings: Findings) -> Iterator[str]:
     choice = f"{str(findings.criterion).upper()} chooses k = {findings.modal_k}."
     said = [] if findings.known_k else [choice]
     yield _titled(tables.criteria_table(findings), *said, *findings.remarks)
-    yield _titled(tables.estimate_table(findings))
+    yield _estimates(findings, tables.estimate_table(findings))
     yield from _levels_and_classes(findings)
 
 
@@ -129,8 +145,10 @@ def _known_k_problems(findings: Findings) -> list[str]:
 def _sections(findings: Findings) -> Iterator[str]:
     yield _introduction(findings)
     yield _verdict(findings)
-    if findings.components:
+    if findings.groups is not None:
         yield _groups(findings)
+    elif findings.group_remarks:
+        yield _paragraphs(*findings.group_remarks)
     if findings.is_point:
         yield from _point_estimate(findings) if findings.components else ()
         return

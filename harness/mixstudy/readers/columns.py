@@ -50,12 +50,15 @@ def choose(source: Source, reading: Reading) -> list[int]:
     if reading.columns:
         return list(dict.fromkeys(locate(source, wanted) for wanted in reading.columns))
     serving = [name for name, _ in reading.where] + [reading.counts] * bool(reading.counts)
+    serving += reading.keep if reading.joint else ()
     found = sorted({*_candidates(source)} - {locate(source, str(name)) for name in serving})
     if not found:
         raise InputError("no column holds numbers")
-    if len(found) > 1 and not reading.stack:
+    if reading.joint:
+        source.notes.append(f"--joint takes the columns of numbers: {_choices(source, found)}.")
+    elif len(found) > 1 and not reading.stack:
         raise InputError(
             f"several columns hold numbers: {_choices(source, found)}; choose with --column, "
-            "or give --stack if together they are one sample"
+            "or give --stack if together they are one sample, or --joint if each row is one vector"
         )
     return found

@@ -28,6 +28,7 @@ class Reading:
 
     columns: Sequence[str] = ()
     stack: bool = False
+    joint: bool = False
     keep: Sequence[str] = ()
     where: Sequence[tuple[str, str]] = ()  # a column, and a value that it may hold
     counts: str | None = None

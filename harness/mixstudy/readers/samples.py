@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import compress
 from pathlib import Path
 
@@ -35,9 +35,10 @@ class Sample:
     values: Floats  # as recorded; a censored one at its limit
     sides: Ints  # -1 for "below this value", 1 for "above it", else 0
     rows: Ints
-    dropped: int  # cells that were empty or marked as missing
+    dropped: int  # cells that were empty or marked as missing; of vectors, rows with such a cell
     kept: dict[str, list[str]]  # other columns, at each value's row
     columns: list[str] | None = None  # of each value, if several were stacked
+    coordinates: tuple[str, ...] = ()  # of vectors, whose values and sides are (n, d)
 
 
 @contextmanager
@@ -184,10 +185,36 @@ def _sample(
     )
 
 
+def _joint_sample(
+    names: Sequence[str],
+    parsed: Sequence[tuple[Floats, Ints]],
+    rows: list[int],
+    kept: dict[str, list[Cell]],
+    counted: tuple[Floats, Ints] | None,
+) -> Sample:
+    """The rows that have every coordinate."""
+    values, sides = (np.stack(arrays, axis=1) for arrays in zip(*parsed, strict=True))
+    if (empty := np.isnan(values).all(axis=0)).any():
+        raise InputError(f"{names[int(empty.argmax())]!r} holds no number, so no row is whole")
+    # Each whole row's position stands in for its value.
+    positions = np.where(np.isnan(values).any(axis=1), np.nan, np.arange(len(values)))
+    sample = _sample(names[:1], [(positions, sides[:, 0])], rows, kept, counted)
+    whole = sample.values.astype(np.int64)
+    return replace(
+        sample,
+        name=", ".join(names),
+        values=values[whole],
+        sides=sides[whole],
+        coordinates=(*names,),
+    )
+
+
 def read_samples(
     path: Path, reading: Reading, censor_below: float | None = None
 ) -> tuple[list[Sample], list[str]]:
     """The samples asked for, and what was assumed about the file's layout."""
+    if reading.joint and reading.stack:
+        raise InputError("give --joint for a vector in each row, or --stack for one long sample")
     if reading.nondetect and censor_below is None:
         raise InputError("--nondetect needs the detection limit: give --censor-below")
     with blaming(path):
@@ -202,9 +229,9 @@ def read_samples(
         kept = {label(source, at): table[at] for at in others}
         counted = parsed[counts[0]] if counts else None
         samples = [
-            _sample(
+            (_joint_sample if reading.joint and len(each) > 1 else _sample)(
                 [label(source, at) for at in each], [parsed[at] for at in each], rows, kept, counted
             )
-            for each in ([chosen] if reading.stack else [[at] for at in chosen])
+            for each in ([chosen] if reading.stack or reading.joint else [[at] for at in chosen])
         ]
     return samples, source.notes

@@ -11,6 +11,8 @@ from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormat
 from mixstudy_analysis.fit.findings import Findings
 from mixstudy_analysis.theme import Chart, characters, plain
 
+Along = Literal["x", "y"]
+
 
 def spaced(length: int, most: int) -> slice:
     return slice(None, None, math.ceil(length / most))
@@ -23,7 +25,7 @@ def in_view(sample: pd.DataFrame) -> pd.DataFrame:
     return sample[sample["x"].between(low - reach, high + reach)]
 
 
-def log_scale(axes: Axes, along: Literal["x", "y"] = "x", most: int = 8) -> None:
+def log_scale(axes: Axes, along: Along = "x", most: int = 8) -> None:
     """With at most so many ticks, as plain numbers. Call it once the limits are settled."""
     axis, ends = getattr(axes, f"{along}axis"), getattr(axes, f"get_{along}lim")()
     getattr(axes, f"set_{along}scale")("log")
@@ -43,10 +45,14 @@ def value_axis(
     findings: Findings,
     ends: tuple[float, float],
     inches: float,
-    along: Literal["x", "y"] = "x",
+    along: Along = "x",
+    label: str | None = None,
 ) -> None:
     """Label an axis of values, and set its `ends`, which are on the fitted scale."""
-    label, limits = plain(findings.label, characters(inches)), findings.original(np.array(ends))
+    label, limits = (
+        plain(label or findings.label, characters(inches)),
+        findings.original(np.array(ends)),
+    )
     axes.set(**{f"{along}label": label, f"{along}lim": limits})
     if findings.log:
         log_scale(axes, along, round(2 * inches) + 1)

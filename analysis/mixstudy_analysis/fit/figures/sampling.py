@@ -13,7 +13,9 @@ from mixstudy_analysis.theme import (
     PAGE_WIDTH,
     PALETTE,
     Chart,
+    characters,
     method_look,
+    plain,
 )
 
 _TRACE_POINTS = 1000  # of each chain
@@ -63,6 +65,7 @@ def traces(findings: Findings, chains: xr.Dataset) -> Chart:
         axes.set(ylabel=words, xlabel="Draw")
         axes.yaxis.set_major_locator(MaxNLocator(5, integer=name == count, min_n_ticks=1))
     means = findings.components[k]["component_mean"].to_numpy()
+    means = means[..., 0] if findings.coordinates else means
     shown = np.arange(len(means))[spaced(len(means), _TRACE_POINTS)]
     for j in range(k):
         last.plot(
@@ -72,8 +75,9 @@ def traces(findings: Findings, chains: xr.Dataset) -> Chart:
     low, high = np.quantile(means, 0.05, axis=0).min(), np.quantile(means, 0.95, axis=0).max()
     low, high = min(low, np.quantile(values, 0.02)), max(high, np.quantile(values, 0.98))
     value_axis(last, findings, (low - (high - low) / 10, high + (high - low) / 10), 1.5, "y")
+    words = "Geometric means" if findings.log else "Component means"
     last.set(
-        ylabel="Geometric means" if findings.log else "Component means",
+        ylabel=plain(words + "".join(f" of {x}" for x in findings.labels[:1]), characters(1.5)),
         xlabel=f"Draw with {findings.condition(k)}, chain after chain",
     )
     chart.top_legend(*panels[0].get_legend_handles_labels())

@@ -54,7 +54,12 @@ def fit(
     ] = None,
     log: Annotated[bool, typer.Option("--log", help="Fit the natural logarithms.")] = False,
     resolution: Annotated[
-        float | None, _option("R", "The rounding step, or 0 for exact; found from ties by default.")
+        list[float] | None,
+        _option(
+            "R",
+            "The rounding step, or 0 for exact; found from ties by default. "
+            "With --joint, may repeat for each column.",
+        ),
     ] = None,
     censor_below: Annotated[float | None, _option("X", "Censor values at or below X.")] = None,
     censor_above: Annotated[float | None, _option("X", "Censor values at or above X.")] = None,
@@ -63,7 +68,10 @@ def fit(
     out: Annotated[
         Path | None, _option("DIR", "Save draws, classification, tables and figures.")
     ] = None,
-    label: Annotated[str | None, _option("TEXT", "The figures' name for the values.")] = None,
+    label: Annotated[
+        list[str] | None,
+        _option("TEXT", "The figures' name for the values; with --joint, repeat for each column."),
+    ] = None,
     plug_in: Annotated[
         bool, typer.Option("--plug-in", help="Classify at the posterior means, as Xue et al. do.")
     ] = False,
@@ -71,6 +79,15 @@ def fit(
         list[str] | None, _option("NAME", "Copy this column to the classification; may repeat.")
     ] = None,
     stack: Annotated[bool, typer.Option("--stack", help="The columns are one sample.")] = False,
+    joint: Annotated[
+        bool, typer.Option("--joint", help="Each row of the columns is one vector.")
+    ] = False,
+    variance: Annotated[
+        str | None, _option("V", "separate or common; the preset's by default.")
+    ] = None,
+    covariance: Annotated[
+        str | None, _option("C", "With --joint: full (default), diagonal or spherical.")
+    ] = None,
     missing: Annotated[
         list[str] | None, _option("TEXT", "Drop cells that hold this; may repeat.")
     ] = None,
@@ -100,7 +117,7 @@ def fit(
     starts: Annotated[int | None, _option("N", "em: starts for each k.")] = None,
     iterations: Annotated[int | None, _option("N", "em: the most from one start.")] = None,
 ) -> None:
-    """Fit a normal mixture to a column of your own data."""
+    """Fit a normal mixture to a column of your own data, or to several as vectors."""
     from mixstudy.cli.fit import options
     from mixstudy.readers.reading import Reading
     from mixstudy.readers.samples import blaming, read_samples
@@ -111,6 +128,7 @@ def fit(
     words = {"discretization": discretization, "criterion": criterion}
     methods = options.parse_methods(sampler, k, {**settings, **words})
     keys = {"k_max": k_max, "k_prior": options.parse_law("--k-prior", k_prior)}
+    keys |= {"variance": variance, "covariance": covariance}
     concentration = options.parse_law("--weight-concentration", weight_concentration)
     stated_prior = options.parse_prior(
         prior, keys | {"weight_prior": weight_prior, "weight_concentration": concentration}
@@ -118,6 +136,7 @@ def fit(
     reading = Reading(
         columns=column or (),
         stack=stack,
+        joint=joint,
         keep=keep or (),
         where=[options.parse_condition(text) for text in where or ()],
         counts=counts,
@@ -131,7 +150,7 @@ def fit(
         nondetect=nondetect or (),
     )
     samples, notes = read_samples(file, reading, censor_below)
-    options.check_showing(methods[0], groups, label, len(samples))
+    options.check_showing(methods[0], groups, label or (), samples)
     for note in notes:
         print(note, file=sys.stderr)
 
@@ -145,12 +164,12 @@ def fit(
         stated_prior,
         seed,
         log,
-        resolution,
+        options.parse_resolution(resolution or ()),
         censor_below,
         censor_above,
         groups,
         plug_in,
-        label,
+        label or (),
     )
     with blaming(file):
         observed = [(sample, request.observe(sample)) for sample in samples]

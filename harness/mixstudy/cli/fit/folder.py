@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import numpy as np
 import pandas as pd
 import xarray as xr
 
@@ -14,8 +15,10 @@ from mixstudy.cli.fit.outcome import Outcome
 from mixstudy.cli.fit.record import as_json
 from mixstudy.errors import InputError
 from mixstudy.readers.samples import Sample
+from mixstudy_analysis.contours import long_surface
 from mixstudy_analysis.csvfile import write_csv
 from mixstudy_analysis.fit.figures import all_figures
+from mixstudy_analysis.fit.figures.pairs import axis_points, pairs
 from mixstudy_analysis.fit.figures.sample import curve_points
 from mixstudy_analysis.fit.findings import across_samples
 from mixstudy_analysis.fit.tables import all_tables, geometric_table
@@ -25,6 +28,7 @@ from mixstudy_analysis.tables.formats import as_latex, as_markdown
 from mixstudy_analysis.theme import save, theme
 
 FORMAT_VERSION = 1
+_SURFACE_DRAWS = 1000
 _INDEX = "fit.json"  # lists the files written, so that the next fit knows which are its to replace
 _OWN = ("summary.txt", "summary.json", "classification.csv", "draws*.nc", "tables", "figures")
 
@@ -83,11 +87,15 @@ def _write_table(folder: Path, table: Table, numbers: pd.DataFrame) -> None:
 def _write_draws(file: Path, posterior: xr.Dataset, outcome: Outcome) -> None:
     """As netCDF with the groups of ArviZ's InferenceData schema."""
     observations = outcome.fit.observations
+    axes = ("observation", "dimension")[: observations.values.ndim]
     observed = xr.Dataset(
-        {"y": ("observation", observations.values)}
-        | {end: ("observation", getattr(observations, end)) for end in ("lower", "upper")},
+        {"y": (axes, observations.values)}
+        | {end: (axes, getattr(observations, end)) for end in ("lower", "upper")},
         coords={"row": ("observation", outcome.sample.rows)},
     )
+    if names := list(observations.names):
+        named = {"dimension": posterior["dimension"], "column": ("dimension", names)}
+        observed, posterior = observed.assign_coords(named), posterior.assign_coords(named)
     made_by = {"inference_library": "mixstudy", "inference_library_version": mixstudy.__version__}
     groups = {"posterior": posterior.assign_attrs(made_by), "observed_data": observed}
     encoding = {
@@ -98,13 +106,14 @@ def _write_draws(file: Path, posterior: xr.Dataset, outcome: Outcome) -> None:
 
 
 def _in_chains(relabelled: xr.Dataset, chains: int) -> xr.Dataset:
-    shape = (chains, -1, relabelled.sizes["component"])
-    dimensions = ("chain", "draw", "component")
     dataset = xr.Dataset(
-        {name: (dimensions, part.to_numpy().reshape(shape)) for name, part in relabelled.items()},
-        coords={"component": relabelled["component"]},
+        {
+            name: (("chain", *part.dims), part.to_numpy().reshape(chains, -1, *part.shape[1:]))
+            for name, part in relabelled.items()
+        },
+        coords=relabelled.drop_vars("draw").coords,
     )
-    return dataset.assign_coords({name: range(dataset.sizes[name]) for name in dimensions[:2]})
+    return dataset.assign_coords({name: range(dataset.sizes[name]) for name in ("chain", "draw")})
 
 
 def _write_classification(file: Path, outcome: Outcome) -> None:
@@ -120,11 +129,25 @@ def _write_classification(file: Path, outcome: Outcome) -> None:
     write_csv(pd.concat([classified, pd.DataFrame(kept)], axis=1)[~repeated], file)
 
 
+def _surfaces(outcome: Outcome) -> pd.DataFrame:
+    """The predictive density of each pair of coordinates that is drawn."""
+    parts = []
+    for across, up in pairs(outcome.findings):
+        x, y = (axis_points(outcome.findings, at) for at in (across, up))
+        grid = np.stack(np.meshgrid(x, y), axis=-1)
+        density = outcome.fit.predictive(grid, None, (across + 1, up + 1), _SURFACE_DRAWS)
+        parts.append(long_surface(x, y, density).assign(across=across + 1, up=up + 1))
+    return pd.concat(parts, ignore_index=True)[["across", "up", "x", "y", "density"]]
+
+
 def _write_outcome(folder: Path, outcome: Outcome) -> None:
     folder.mkdir(exist_ok=True)
     findings, curves, draws = outcome.findings, pd.DataFrame(), xr.Dataset()
     if findings.components:
-        curves, draws = outcome.curves(curve_points(findings)), outcome.fit.draws
+        curves = (
+            _surfaces(outcome) if findings.coordinates else outcome.curves(curve_points(findings))
+        )
+        draws = outcome.fit.draws
         _write_classification(folder / "classification.csv", outcome)
         _write_draws(folder / "draws.nc", draws, outcome)
     for k, relabelled in findings.components.items():

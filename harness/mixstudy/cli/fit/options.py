@@ -2,7 +2,7 @@
 
 import codecs
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +10,7 @@ from mixstudy.errors import InputError
 from mixstudy.limits import MAX_K
 from mixstudy.methods.settings import ExactSettings, Settings, parse_settings
 from mixstudy.model.prior import Prior
+from mixstudy.readers.samples import Sample
 from mixstudy.schema import fold_keyword, plain_errors
 
 _MARKS = {".": ".", "point": ".", ",": ",", "comma": ","}
@@ -97,15 +98,28 @@ def parse_prior(prior: str, keys: Mapping[str, Any]) -> Prior:
         )
 
 
-def check_showing(method: Settings, groups: int | None, label: str | None, samples: int) -> None:
+def check_showing(
+    method: Settings, groups: int | None, labels: Sequence[str], samples: Sequence[Sample]
+) -> None:
+    coordinates = samples[0].coordinates
+    if groups and coordinates:
+        raise InputError("groups are parted on one column; with --joint, fix the classes by --k")
     if groups and isinstance(method, ExactSettings):
         raise InputError("exact gives no draws to find groups in; choose another sampler")
     if groups and groups > (method.known_k or MAX_K):
         raise InputError(
             f"--groups {groups} needs as many components, not {method.known_k or MAX_K}"
         )
-    if label and samples > 1:
+    if labels and len(samples) > 1:
         raise InputError("--label names one column; fit the columns one at a time")
+    if len(labels) not in (0, d := len(coordinates) or 1):
+        raise InputError(
+            f"give --label once for each column that is fitted: {d}, not {len(labels)}"
+        )
+
+
+def parse_resolution(steps: Sequence[float]) -> float | tuple[float, ...] | None:
+    return tuple(steps) if len(steps) > 1 else next(iter(steps), None)
 
 
 def parse_condition(text: str) -> tuple[str, str]:

@@ -49,6 +49,9 @@ class Outcome:
 
 
 def _table(sample: Sample, observations: Observations, floor: float | None) -> pd.DataFrame:
+    if sample.coordinates:
+        values = pd.DataFrame(sample.values, columns=sample.coordinates).add_prefix("value_")
+        return pd.DataFrame({"row": sample.rows}).join(values).assign(x=observations.values[:, 0])
     # The cell of a small value can reach 0 too, and so have no end under a logarithm.
     under = sample.values <= (-np.inf if floor is None else floor)
     below = (sample.sides < 0) | ((sample.sides == 0) & under)
@@ -88,12 +91,14 @@ def _about_weights(request: Request) -> list[str]:
 def _notes(request: Request, fit: Fit) -> list[str]:
     notes, known = list(fit.observations.notes), request.method.known_k
     if request.resolution is not None:
-        taken = f"rounded to {request.resolution:g}" if request.resolution else "exact"
+        steps = (f"rounded to {x:g}" if x else "exact" for x in np.ravel(request.resolution))
+        taken = ", then ".join(steps)
         notes.append(f"Values are taken as {taken}, as asked.")
     k = f"k = {known}" if known else f"k from 1 to {_largest_k(request)}"
     k = k if fit.has_k else f"up to {fit.prior.k_max} filled components"
     sampler = dict(request.method)["sampler"]
-    notes.append(f"Sampler {sampler}, {k}, {fit.prior.variance} variance, seed {request.seed}.")
+    spread = f"{fit.prior.covariance} covariance" if fit.observations.d > 1 else "variance"
+    notes.append(f"Sampler {sampler}, {k}, {fit.prior.variance} {spread}, seed {request.seed}.")
     return notes + _about_weights(request)
 
 
@@ -131,10 +136,15 @@ def _against_larger_k(name: str, request: Request, fit: Fit) -> list[str]:
     gain = np.nanmin(fit.values[criterion]) - np.nanmin(free.values[criterion])
     if free.modal_k <= fit.modal_k or not gain > _FAR_WORSE:
         return []
+    advice = (
+        " Shares and cut-offs may be off; to fix the number of groups, give --groups in place of "
+        "--k."
+    )
     return [
         f"k = {fit.modal_k} fits far worse than a larger k: a short run with k unknown prefers "
-        f"{free.modal_k}, and its {criterion.upper()} is lower by {gain:,.0f}. Shares and cut-offs "
-        "may be off; to fix the number of groups, give --groups in place of --k."
+        f"{free.modal_k}, and its {criterion.upper()} is lower by {gain:,.0f}."
+        + advice
+        * (fit.observations.d == 1)
     ]
 
 
@@ -142,7 +152,7 @@ def run(sample: Sample, observations: Observations, request: Request) -> Outcome
     fit = request.fit(sample.name, observations, request.method)
     findings = Findings(
         name=sample.name,
-        label=request.label or sample.name,
+        label=request.labels[0] if request.labels else sample.name,
         log=request.log,
         sample=_table(sample, observations, request.censor_below),
         dropped=sample.dropped,
@@ -159,10 +169,15 @@ def run(sample: Sample, observations: Observations, request: Request) -> Outcome
         criterion=getattr(request.method, "criterion", None),
         has_k=fit.has_k,
     )
+    if sample.coordinates:
+        findings.coordinates, findings.vectors = sample.coordinates, observations.values
+        findings.labels = request.labels or sample.coordinates
+        findings.is_correlated = fit.prior.covariance == "full"
     outcome = Outcome(sample, request, fit, findings)
     if fit.posterior.draws is not None:
         _add_components(findings, fit)
-        _add_groups(findings, fit, request.groups)
+        if not sample.coordinates:
+            _add_groups(findings, fit, request.groups)
     if request.method.known_k:
         findings.group_remarks += _against_larger_k(sample.name, request, fit)
     for method in request.compared:

@@ -31,6 +31,7 @@ def _record(outcome: Outcome) -> dict[str, Any]:
     findings = outcome.findings
     return {
         "column": sample.name,
+        **({"coordinates": sample.coordinates} if sample.coordinates else {}),
         "n": len(sample.values),
         "n_dropped": sample.dropped,
         **{f"n_censored_{end}": count for end, count in findings.censored.items()},
