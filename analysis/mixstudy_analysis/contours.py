@@ -20,9 +20,10 @@ def heights(x: Floats, y: Floats, density: Floats, masses: Sequence[float] = MAS
     """The density above which each mass lies, lowest first. `density` has a row for each y."""
     order = np.argsort(-density, axis=None)
     held = np.cumsum((density * np.outer(np.gradient(y), np.gradient(x))).ravel()[order])
-    # A region that passes the grid's edge has no known height.
     reached = held.searchsorted([mass for mass in masses if mass < held[-1]])
-    return np.unique(density.ravel()[order[reached]])
+    levels = np.unique(density.ravel()[order[reached]])
+    # A region that passes the grid's edge has no known height.
+    return np.asarray(levels[levels > max(density[[0, -1]].max(), density[:, [0, -1]].max())])
 
 
 def draw_contours(
@@ -36,6 +37,9 @@ def draw_contours(
     placed: Callable[[Floats], Floats] = np.asarray,
 ) -> None:
     if len(levels := heights(x, y, density)):
+        # The axes' limits follow the grid, so its empty rim goes.
+        up, across = (slice(at.min() - 1, at.max() + 2) for at in np.nonzero(density >= levels[0]))
+        x, y, density, axes.use_sticky_edges = x[across], y[up], density[up, across], False
         # Logarithms are nearly quadratic, and so are interpolated better.
         logs = np.log(np.maximum(density, levels[0] / 1e6))
         style: dict[str, Any] = {"colors": [color], "linestyles": [dashes], "linewidths": width}

@@ -218,6 +218,6 @@ def test_vectors_are_drawn_as_contours(tree):
     assert set(rows.query("series == 'sample'")["class"]) == {1, 2}
     for series in ("truth", "predictive"):
         surface = rows[rows["series"] == series]
-        area = np.ptp(surface["x"]) * np.ptp(surface["y"]) / 99**2
+        area = np.ptp(surface["x"]) * np.ptp(surface["y"]) / (len(set(surface["x"])) - 1) ** 2
         assert surface["density"].sum() * area == pytest.approx(1, abs=0.02)
     assert len(mixstudy.plot.measure(cube, "component_mean_bias").table) == 2 + 4

@@ -63,8 +63,9 @@ def test_the_whole_paper_runs_from_one_short_spec_and_one_short_module(tmp_path)
     assert stored.values.item() == pytest.approx(ours - true, abs=0.03)
 
 
-def test_the_readmes_python_runs():
-    (code,) = [text for language, text in blocks(ROOT / "README.md") if language == "python"]
+@pytest.mark.parametrize("page", ["README.md", "docs/vectors.md"])
+def test_a_pages_python_runs(page):
+    (code,) = [text for language, text in blocks(ROOT / page) if language == "python"]
     names = {}
     exec(code, names)
     assert names["fit"].modal_k == 2

@@ -152,7 +152,9 @@ def predictive(
                 _draw_k(right, example, looks, last)
                 if example.true_k:
                     shade_truth(right, example.true_k)
-        entries: list[tuple[Any, str]] = [(Patch(color=FAINT), "sample")]
+        bars, dots = Patch(color=FAINT), Line2D([], [], color="grey", marker="o", ls="", ms=3)
+        kinds = dict.fromkeys(bars if each.y is None else dots for each in examples)
+        entries: list[tuple[Any, str]] = [(tuple(kinds), "sample")]
         if any(each.true_density is not None for each in examples):
             entries.append((Line2D([], [], color=INK, linewidth=0.4), "true density"))
         for method in methods:

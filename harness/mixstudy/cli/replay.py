@@ -61,7 +61,7 @@ def replay(
         numbers = np.atleast_1d(fit.values[name])
         padded = name in VARIABLES and VARIABLES[name].zero_padded
         shown = np.trim_zeros(numbers, "b") if padded else numbers
-        print(f"{name:25} {' '.join(f'{number:.6g}' for number in shown)}")
+        print(f"{name:25} {' '.join(f'{number:.6g}' for number in shown.flat)}")
     for problem in fit.problems:
         print(f"Unreliable: {problem}")
     print(f"\nThe figure is {figure}.")

@@ -18,7 +18,7 @@ from mixstudy_analysis.examples import choose_examples
 if TYPE_CHECKING:
     from mixstudy.fitting.result import Fit
 
-_SIDE, _DRAWS = 100, 500  # points along each axis of a surface, and the draws behind it
+_SIDE, _DRAWS = 120, 500  # points along each axis of a surface, and the draws behind it
 
 
 def examples(
@@ -94,7 +94,9 @@ def _surfaces(first: "Fit", fits: Mapping[str, "Fit"]) -> dict[str, Any]:
     """Of the first two coordinates."""
     assert first.truth
     sample, true = first.sample, first.truth.pair_density
-    x, y = np.linspace(*_ends(sample.y, sample.mean, sample.variance), _SIDE).T[:2]
+    low, high = _ends(sample.y, sample.mean, sample.variance)
+    margin = (high - low) / 4  # a small sample's predictive density is far wider than the truth
+    x, y = np.linspace(low - margin, high + margin, _SIDE).T[:2]
     grid = np.stack(np.meshgrid(x, y), axis=-1)
     return {
         "values": sample.y[:, :2],

@@ -25,7 +25,7 @@ from mixstudy_analysis.theme import (
 )
 
 _MOST_COORDINATES = 6
-_SIDE = 80  # points along each axis of a surface
+_SIDE = 120  # points along each axis of a surface
 _ACROSS = 4  # panels of intervals
 _RADIUS = math.sqrt(-2 * math.log(0.05))  # holds 95% of a standard normal pair
 
@@ -35,9 +35,14 @@ def pairs(findings: Findings) -> list[tuple[int, int]]:
     return list(combinations(range(min(len(findings.coordinates), _MOST_COORDINATES)), 2))
 
 
-def axis_points(findings: Findings, at: int) -> Floats:
+def _ends(findings: Findings, at: int, margin: float = 0.15) -> tuple[float, float]:
     x = in_view(pd.DataFrame({"x": findings.vectors[:, at]}))["x"].to_numpy()
-    return np.linspace(x.min() - np.ptp(x) / 6, x.max() + np.ptp(x) / 6, _SIDE)
+    return x.min() - margin * np.ptp(x), x.max() + margin * np.ptp(x)
+
+
+def axis_points(findings: Findings, at: int) -> Floats:
+    """They reach past the panel, since a contour's height depends on all that it encloses."""
+    return np.linspace(*_ends(findings, at, 0.5), _SIDE)
 
 
 def _new_chart(findings: Findings, table: pd.DataFrame) -> Chart:
@@ -47,7 +52,7 @@ def _new_chart(findings: Findings, table: pd.DataFrame) -> Chart:
     if (d := len(findings.coordinates)) > _MOST_COORDINATES:
         remarks.append(f"The first {_MOST_COORDINATES} of {d} coordinates")
     shown = findings.vectors[:, :_MOST_COORDINATES].T
-    near = [np.clip(x, *axis_points(findings, at)[[0, -1]]) == x for at, x in enumerate(shown)]
+    near = [np.clip(x, *_ends(findings, at)) == x for at, x in enumerate(shown)]
     if far := int((~np.all(near, axis=0)).sum()):
         remarks.append(f"Far rows not shown in every panel: {far:,}")
     if remarks:
@@ -63,9 +68,8 @@ def _panels(chart: Chart, findings: Findings) -> Iterator[tuple[Axes, int, int]]
         yield (axes := chart.add_subplot(grid[up - 1, across])), across, up
         sides: dict[Along, tuple[int, bool]] = {"x": (across, up == side), "y": (up, across == 0)}
         for along, (at, is_outer) in sides.items():
-            ends = axis_points(findings, at)
             getattr(axes, f"{along}axis").set_major_locator(MaxNLocator("auto", steps=[1, 2, 5]))
-            value_axis(axes, findings, (ends[0], ends[-1]), inches, along, findings.labels[at])
+            value_axis(axes, findings, _ends(findings, at), inches, along, findings.labels[at])
             if not is_outer:
                 axes.set(**{f"{along}label": ""})
                 axes.tick_params(along, labelbottom=False, labelleft=False)

@@ -28,7 +28,7 @@ from mixstudy_analysis.tables.formats import as_latex, as_markdown
 from mixstudy_analysis.theme import save, theme
 
 FORMAT_VERSION = 1
-_SURFACE_DRAWS = 1000
+_SURFACE_DRAWS = 500
 _INDEX = "fit.json"  # lists the files written, so that the next fit knows which are its to replace
 _OWN = ("summary.txt", "summary.json", "classification.csv", "draws*.nc", "tables", "figures")
 
