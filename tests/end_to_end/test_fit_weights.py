@@ -1,9 +1,14 @@
 """`mixstudy fit` under the other priors on k and the weights."""
 
+import json
+import re
+
 import numpy as np
 import pytest
+import xarray as xr
 
-from end_to_end.test_fit_command import fitted, run
+import mixstudy
+from end_to_end.test_fit_command import RIVER, fitted, run
 from mixstudy.errors import InputError
 from oracles import DATA, partition_references
 
@@ -46,8 +51,43 @@ def test_the_text_of_a_process_speaks_of_filled_components():
         ([RANDOM, ""], "--weight-concentration takes numbers"),
         (["--k-prior", "geometrik=0.1"], "did you mean 'geometric'"),
         (["--weight-prior", "sparse", "--k", "3"], "use rjmcmc"),
+        (["--weight-prior", "sparse", "--k", "1-3"], "use rjmcmc"),
     ],
 )
 def test_a_bad_option_is_refused(words, cause):
     with pytest.raises(InputError, match=cause):
         run(TEN, *words)
+
+
+def test_a_process_saves_its_filled_components_and_concentration(tmp_path):
+    words = ("--weight-prior", "dirichlet-process", RANDOM, "shape=1,rate=4", "--sweeps", 4000)
+    text = run(RIVER, "--log", *words, "--out", tmp_path).stdout
+    assert "given 2 filled components" in text
+    assert not re.search(r"\bnan\b|k = ", text)
+    printed = json.loads((tmp_path / "summary.json").read_text())
+    draws = xr.load_dataset(tmp_path / "draws.nc", group="posterior")
+    assert printed["p_filled"][1] == pytest.approx((draws["filled"] == 2).mean())
+    assert printed["mean_concentration"] == pytest.approx(draws["concentration"].mean())
+    two = xr.load_dataset(tmp_path / "draws_k2.nc", group="posterior")
+    assert two.sizes["draw"] == (draws["filled"] == 2).sum()
+    traces = (tmp_path / "figures" / "traces.csv").read_text()
+    assert traces.startswith("chain,draw,deviance,filled,concentration")
+
+
+def test_a_study_sets_models_without_k_beside_one_with_it(tmp_path):
+    def method(kind):
+        return {"sampler": "rjmcmc", "sweeps": 2000, "prior": {"weight_prior": kind}}
+
+    spec = {"name": "rivals", "seed": 1, "replicates": 2, "priors": {"p": {"k_max": 8}}}
+    spec["design"] = {"n": 40, "means": [0, 9], "weights": [0.5, 0.5]}
+    spec["methods"] = {kind: method(kind) for kind in ("dirichlet-process", "sparse", "dynamic")}
+    mixstudy.run(spec, out=tmp_path, workers=1)
+    cube = mixstudy.load(tmp_path).squeeze().compute()
+    has_k = cube["p_k"].notnull().all(["k", "replicate"])
+    assert has_k["estimator"][has_k].values.tolist() == ["dynamic"]
+    np.testing.assert_allclose(cube["p_filled"].sum("k"), 1, atol=1e-6)
+    assert (abs(cube["component_mean"] - cube["true_mean"]) < 1).all()
+    (example,) = mixstudy.examples(tmp_path, mixstudy.load(tmp_path).sel(estimator=["sparse"]))
+    stored = cube["p_filled"].sel(estimator="sparse", replicate=0)
+    assert example.counts_filled
+    np.testing.assert_allclose(example.p_k["sparse"], stored, atol=1e-6)

@@ -24,7 +24,7 @@ from mixstudy.validation import suite
 def test_the_quick_form_passes_and_draws_its_plots(tmp_path):
     result = CliRunner().invoke(app, ["validate", "--quick", "--out", str(tmp_path)])
     assert result.exit_code == 0, result.output
-    assert "120 of 120 checks passed" in result.output
+    assert "189 of 189 checks passed" in result.output
     assert (tmp_path / "ranks.png").stat().st_size > 10_000
 
 
@@ -61,6 +61,44 @@ def test_a_wrong_target_is_caught(monkeypatch, spoil, method, caught_by):
 
     monkeypatch.setattr(job, "standardize_prior", spoilt)
     assert failures(method) >= caught_by
+
+
+def as_a_finite_dirichlet(prior):
+    each = prior.mean_concentration / prior.k_max
+    return {"weight_prior": "sparse", "weight_concentration": each}
+
+
+def as_a_process(prior):
+    total = prior.mean_concentration * prior.k_max
+    return {"weight_prior": "dirichlet-process", "weight_concentration": total}
+
+
+def as_static(prior):
+    return {"weight_prior": "static"}
+
+
+def with_a_jacobian_too_many(prior):
+    law = prior.weight_concentration
+    return {"weight_concentration": law.model_copy(update={"shape": law.shape + 1})}
+
+
+@pytest.mark.parametrize(
+    ("spoil", "pair"),
+    [
+        (as_a_finite_dirichlet, "rjmcmc: dirichlet-process"),
+        (as_a_process, "rjmcmc: sparse"),
+        (as_static, "telescoping: dynamic"),
+        (with_a_jacobian_too_many, "rjmcmc: static"),
+    ],
+)
+def test_a_wrong_prior_on_the_weights_is_caught(monkeypatch, spoil, pair):
+    def spoilt(job, known_k):
+        """The search and `exact` ask for the guiding prior, which stays right."""
+        prior = job.prior.model_copy(update=spoil(job.prior))
+        return standardize_prior(prior, job.observations, job.units, known_k)
+
+    monkeypatch.setattr(job.Job, "standard_prior", spoilt)
+    assert failures(pair) >= {"prior", "exact"}
 
 
 def test_rounding_that_is_ignored_is_caught(monkeypatch):

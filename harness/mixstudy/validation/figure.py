@@ -12,7 +12,7 @@ from mixstudy_analysis.theme import FAINT, PAGE_WIDTH, PALETTE, Chart, plain, th
 def rank_plots(verdicts: list[Verdict]) -> Chart:
     """One row for each calibration check, and one column for each quantity."""
     rows = [(f"{v.method}\n{v.case}", v.ranks) for v in verdicts if v.ranks]
-    quantities = max((list(ranks) for _, ranks in rows), key=len)
+    quantities = list(dict.fromkeys(quantity for _, ranks in rows for quantity in ranks))
     table = pd.DataFrame(
         [
             (label.replace("\n", "; "), quantity, position + 1, count)
@@ -43,7 +43,7 @@ def rank_plots(verdicts: list[Verdict]) -> Chart:
                     panel.set_ylim(0, 1.1 * max(2 * total / BINS, high, ranks[quantity].max()))
             row[0].set_ylabel(plain(label, 24), rotation=0, ha="right", va="center")
         for quantity, panel in zip(quantities, panels[0], strict=True):
-            panel.set_title(plain(quantity, 16))
+            panel.set_title(plain(quantity, 80 // len(quantities)))
         chart.supxlabel(
             "Rank of the true value among the draws (grey: 99% of a right sampler's counts)"
         )

@@ -8,9 +8,11 @@ from scipy import stats
 from mixstudy.methods.posterior import Draws
 from mixstudy.model.prior import GammaHyperprior, Prior
 from mixstudy.model.table import MixtureTable
-from mixstudy.numerics.arrays import Floats
+from mixstudy.numerics.arrays import Floats, Ints
 from mixstudy.validation.checks import batch_means
+from mixstudy.validation.quantities import Mixtures
 
+_STICKS = 100  # of a process; they leave (c / (1 + c))^100 of its weight
 _SCALES = {"mean_center": 0.5, "mean_sd": 3.0}
 PRIORS: dict[str, dict[str, Any]] = {
     "separate variances, random rate": {
@@ -30,19 +32,64 @@ PRIORS: dict[str, dict[str, Any]] = {
 }
 
 
-def draw_from_prior(prior: Prior, size: int, rng: np.random.Generator, k: int = 0) -> MixtureTable:
-    """With this k, if one is given. Unused entries are NaN."""
+def _draw_weights(prior: Prior, c: Floats, ks: Ints, rng: np.random.Generator) -> Floats:
+    """(component, mixture), with NaN past each k."""
+    if prior.weight_prior == "dirichlet-process":
+        breaks = rng.beta(1, c, (_STICKS, len(c)))
+        weight = breaks * np.cumprod(np.vstack([np.ones_like(c), 1 - breaks[:-1]]), axis=0)
+    else:
+        each, shape = (
+            c / ks if prior.weight_prior == "dynamic" else c,
+            (max(prior.k_max, ks.max()), len(c)),
+        )
+        # In logarithms, since gamma variates of a small shape underflow.
+        logs = np.log(rng.gamma(each + 1, size=shape)) - rng.exponential(size=shape) / each
+        logs[np.arange(len(logs))[:, None] >= ks] = np.nan
+        weight = np.exp(logs - np.nanmax(logs, axis=0))
+    return np.asarray(weight / np.nansum(weight, axis=0))
+
+
+def _draw_concentrations(prior: Prior, size: int, rng: np.random.Generator) -> Floats:
+    law = prior.weight_concentration
+    if isinstance(law, GammaHyperprior):
+        return rng.gamma(law.shape, 1 / law.rate, size)
+    return np.full(size, law)
+
+
+def draw_with_labels(
+    prior: Prior, size: int, n: int, rng: np.random.Generator, k: int = 0
+) -> tuple[Mixtures, Ints]:
+    """Mixtures, and the (value, mixture) labels of n values. Those that pass k_max are dropped."""
+    c = _draw_concentrations(prior, size, rng)
+    table = draw_from_prior(prior, size, rng, k, c)
+    ends = np.cumsum(table.weight, axis=0)
+    labels = np.array(
+        [np.minimum((ends < u).sum(axis=0), table.k - 1) for u in rng.random((n, size))]
+    )
+    is_filled = np.zeros(table.weight.shape, bool)
+    is_filled[labels, np.arange(size)] = True
+    kept = np.flatnonzero(is_filled.sum(axis=0) <= max(prior.k_max, k))
+    table = table.take(kept)
+    return Mixtures(table, is_filled[: len(table.weight), kept], c[kept]), labels[:, kept]
+
+
+def draw_from_prior(
+    prior: Prior, size: int, rng: np.random.Generator, k: int = 0, c: Floats | None = None
+) -> MixtureTable:
+    """With this k and these concentrations, if they are given. Unused entries are NaN."""
+    c = _draw_concentrations(prior, size, rng) if c is None else c
+    k = {"sparse": prior.k_max, "dirichlet-process": _STICKS}.get(prior.weight_prior, k)
     ks = rng.choice(prior.k_max, size, p=np.exp(prior.log_k_probabilities())) + 1
     ks = np.full(size, k) if k else ks
-    used = np.where(np.arange(max(prior.k_max, k))[:, None] < ks, 1, np.nan)
-    weight = rng.gamma(prior.mean_concentration, size=used.shape) * used
+    weight = _draw_weights(prior, c, ks, rng)
+    used = np.where(np.isnan(weight), np.nan, 1)
     mean = rng.normal(prior.mean_center or 0, prior.mean_sd or 1, used.shape) * used
     rate = prior.precision_rate
     assert isinstance(rate, float | GammaHyperprior)
     rates = rate if isinstance(rate, float) else rng.gamma(rate.shape, 1 / rate.rate, size)
     shape = (1, size) if prior.variance == "common" else used.shape
     variance = rates / rng.gamma(prior.precision_shape, size=shape) * used
-    return MixtureTable(ks, weight / np.nansum(weight, axis=0), mean, variance)
+    return MixtureTable(ks, weight, mean, variance)
 
 
 def departures(draws: Draws, prior: Prior, is_k_free: bool) -> tuple[Floats, Floats, Floats]:

@@ -1,4 +1,4 @@
-"""Every check on every sampler, and on each step between modes."""
+"""Every check on every sampler, each step between modes and each prior on the weights."""
 
 from collections.abc import Iterable, Iterator
 
@@ -9,12 +9,14 @@ from mixstudy.validation.calibration import calibration
 from mixstudy.validation.checks import METHODS, Verdict
 from mixstudy.validation.moves import MOVES, keeps_the_prior
 from mixstudy.validation.optimum import reaches_the_optimum
+from mixstudy.validation.weights import WEIGHT_CHECKS
 
 CHECKS = (prior_recovery, exact_agreement, invariance, calibration)
 CHECKS_OF = (
     dict.fromkeys(METHODS, CHECKS)
     | dict.fromkeys(MOVES, (keeps_the_prior,))
     | {"em": (reaches_the_optimum,)}
+    | WEIGHT_CHECKS
 )
 QUICK_EFFORT, FULL_EFFORT = 1, 8
 
