@@ -8,7 +8,7 @@ from pathlib import Path
 import llvmlite.binding
 import numpy as np
 
-from benchmarks import costs, em, interfaces, partitions, peers, scale, vectors
+from benchmarks import costs, em, interfaces, large, partitions, peers, scale, vectors
 
 SECTIONS = {
     "peers": peers.beside_peers,
@@ -25,6 +25,7 @@ SECTIONS = {
     "vectors": vectors.beside_peers,
     "lengths": vectors.by_length,
     "em": em.beside_peers,
+    "large": large.default_fits,
 }
 
 parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mixstudy.methods.convergence import effective_size
+from mixstudy.methods.glide import Glider, glider_for
 from mixstudy.methods.job import Job, as_draws
 from mixstudy.methods.modes.proposals import atlas_of, no_atlas, sites_of
 from mixstudy.methods.modes.search import search_modes
@@ -29,6 +30,9 @@ MAX_DOUBLINGS, _MOST_VALUES = 5, 4_000_000_000
 # Default chains shorten from this n on, down to the fewest sweeps.
 _FULL_LENGTH_N = 500
 _FEWEST_SWEEPS = 1000
+# Chains that glide need fewer: as many as visit this many values, down to the fewest.
+_GLIDING_VALUES, _FEWEST_GLIDING_SWEEPS = 80_000_000, 300
+_SWEEPS_A_GLIDE = 4  # at most
 # Unless `thin` is given, at most this many draws are kept at the default length, with at most this
 # many numbers for one component; and at any other length, this many times as many.
 _USUAL_DRAWS, _USUAL_NUMBERS, _MOST = 40_000, 1_000_000, 5
@@ -103,6 +107,7 @@ class _Run:
         self.values_a_sweep = max(job.data.n, _FULL_LENGTH_N)
         self.sweeps_done = self.sweeps_planned = self.doublings = 0
         self.thin, self.draws = 1, 0
+        self.glider: Glider | None = None
         self.trace = self.dropped = self._new_trace(1)
         numbers = (1 + (d := job.observations.d)) * d
         self.usual_draws = min(_USUAL_DRAWS, _USUAL_NUMBERS // numbers)
@@ -113,11 +118,10 @@ class _Run:
 
     def begin(self) -> Posterior:
         settings, chains = self.settings, len(self.chains)
-        usual = max(settings.usual_sweeps * _FULL_LENGTH_N // self.values_a_sweep, _FEWEST_SWEEPS)
-        burn = max(usual // 20, _FEWEST_SWEEPS // 2) if settings.burn is None else settings.burn
-        sweeps = settings.sweeps or usual
-        self.sweeps_planned = chains * (burn + sweeps)
         self._start()
+        usual, burn = self._usual_lengths()
+        burn, sweeps = burn if settings.burn is None else settings.burn, settings.sweeps or usual
+        self.sweeps_planned = chains * (burn + sweeps)
         pilot = self._burn_in(burn)
         if settings.sweeps is None:
             fewest = math.ceil(chains * sweeps / self.usual_draws)
@@ -128,6 +132,15 @@ class _Run:
             self.draws = sweeps // self.thin
         self.trace = self._new_trace(chains * self.draws)
         return self._fill(0)
+
+    def _usual_lengths(self) -> tuple[int, int]:
+        """Of each chain after burn-in, and of that."""
+        usual = self.settings.usual_sweeps * _FULL_LENGTH_N // self.values_a_sweep
+        if not self.glider:
+            return max(usual, _FEWEST_SWEEPS), max(usual // 20, _FEWEST_SWEEPS // 2)
+        affordable = _GLIDING_VALUES // self.values_a_sweep
+        usual = max(min(affordable, _FEWEST_SWEEPS), _FEWEST_GLIDING_SWEEPS)
+        return usual, usual // 8
 
     def _sweep(self, chain: Chain, count: int) -> None:
         self.advance(chain, Stretch(self.dropped, 0, 1, count, self.atlas))
@@ -142,6 +155,7 @@ class _Run:
             # No other move crosses between modes with a spike and without, or to a far one.
             is_in_doubt = len({mode.has_spike for mode in search.ranked()}) > 1
             is_in_doubt |= bool(self.prior.is_vague and self.settings.known_k)
+            self.glider = glider_for(self.job, search, self.prior)
             haste = LONE_HASTE if search.has_lone else _HASTE if is_in_doubt else 1
             period = exploring_period(self.job.data.n, haste)
         if len(self.atlas.k):
@@ -163,9 +177,18 @@ class _Run:
         step = max(_VALUES_A_CALL // (thin * self.values_a_sweep), 1)
         for start in range(first, stop, step):
             end = min(start + step, stop)
-            self.advance(chain, Stretch(trace, start, end, thin, self.atlas))
+            advance = self._glide_and_advance if self.glider else self.advance
+            advance(chain, Stretch(trace, start, end, thin, self.atlas))
             self.sweeps_done += (end - start) * thin
             self.job.progress(self.sweeps_done, max(self.sweeps_planned, self.sweeps_done))
+
+    def _glide_and_advance(self, chain: Chain, stretch: Stretch) -> None:
+        assert self.glider
+        for draw in range(stretch.first, stretch.stop):
+            for done in range(0, stretch.thin, _SWEEPS_A_GLIDE):
+                sweeps = min(stretch.thin - done, _SWEEPS_A_GLIDE)
+                self.glider(chain, self.atlas, sweeps)
+                self.advance(chain, stretch._replace(first=draw, stop=draw + 1, thin=sweeps))
 
     def _burn_in(self, burn: int) -> Trace:
         """Returns its last sweeps, unthinned."""

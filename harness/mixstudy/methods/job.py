@@ -14,7 +14,7 @@ from mixstudy.model.observations import Observations
 from mixstudy.model.prior import Prior
 from mixstudy.model.standard_prior import StandardPrior, standardize_prior
 from mixstudy.model.table import MixtureTable
-from mixstudy.numerics.arrays import Ints
+from mixstudy.numerics.arrays import Floats, Ints
 
 # Told how many steps are done, and of how many; the total grows if the sampler goes on longer.
 Progress = Callable[[int, int], None]
@@ -31,6 +31,7 @@ class Job:
     rng: np.random.Generator
     progress: Progress = silent
     searches: dict[int | None, Any] = field(default_factory=dict)  # for modes, by the known k
+    bin_edges: Floats | None = None  # if given, chains glide on these bins, whatever n is
 
     @cached_property
     def prior(self) -> Prior:

@@ -1,0 +1,93 @@
+"""Glides on bins so coarse that only the test on the whole sample makes them right."""
+
+from collections.abc import Iterator
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+
+from mixstudy.methods.glide import Glider
+from mixstudy.methods.glide.bins import binned
+from mixstudy.methods.job import Job, as_draws
+from mixstudy.methods.modes.proposals import no_atlas
+from mixstudy.methods.settings import parse_settings
+from mixstudy.metrics.measure import count_posteriors
+from mixstudy.metrics.sampled import Sampled
+from mixstudy.model.likelihood import evaluate
+from mixstudy.model.observations import Observations, observe
+from mixstudy.model.prior import Prior
+from mixstudy.model.table import MixtureTable, read_mixture, write_mixture
+from mixstudy.moves.chain import Chain, new_chain
+from mixstudy.numerics.arrays import Floats
+from mixstudy.numerics.jit import kernel
+from mixstudy.validation.checks import Verdict, compare
+from mixstudy.validation.priors import PRIORS, departures, draw_from_prior
+
+_DRAWS, _FEWEST_MOVED = 30_000, 0.1
+_GLIDING_SWEEPS, _PLAIN_SWEEPS = 2000, 20_000
+_RANDOM = {"shape": 2.0, "rate": 2.0}
+_EXACT: dict[str, Any] = {"resolution": 0.0}
+# The method, its prior, and how the sample is recorded.
+_CASES: dict[str, tuple[dict[str, Any], dict[str, Any], dict[str, Any]]] = {
+    "a known k": ({"sampler": "gibbs", "k": 3}, {"variance": "common"}, _EXACT),
+    "rounded and censored values": ({}, {}, {"resolution": 0.5, "censor_above": 3.0}),
+    "dynamic weights, random c": (
+        {},
+        {"weight_prior": "dynamic", "weight_concentration": _RANDOM},
+        _EXACT,
+    ),
+    "a Dirichlet process": ({}, {"weight_prior": "dirichlet-process"}, _EXACT),
+}
+
+
+@kernel
+def _exchange_row(chain: Chain, table: MixtureTable, row: int) -> None:
+    """Write the row before this one, and read this one."""
+    if row > 0:
+        write_mixture(chain.mixture, table, row - 1, chain.data.units)
+    if row < len(table.k):
+        read_mixture(chain.mixture, table, row, chain.data.units)
+        evaluate(chain.data, chain.mixture, chain.rows)
+
+
+def glides_keep_the_prior(name: str, rng: np.random.Generator, effort: int) -> Iterator[Verdict]:
+    """There are no data, and the bins hold two made-up values."""
+    for case, keys in PRIORS.items():
+        prior = Prior.model_validate(keys)
+        job = Job(Observations.exact(np.empty(0)), prior, rng)
+        made_up = Job(Observations.exact(np.array([0.0, 1.0])), prior, rng)
+        chain, atlas = new_chain(job.data, job.standard_prior(None), rng), no_atlas(job.units)
+        glider = Glider(binned(made_up, np.zeros(1)), chain.prior, 1)
+        table = draw_from_prior(prior, _DRAWS * effort, rng)
+        before = table.mean[0].copy()
+        for row in range(len(before)):
+            _exchange_row(chain, table, row)
+            glider(chain, atlas, 1)
+        _exchange_row(chain, table, len(before))
+        difference, p_value, is_precise = compare(*departures(as_draws(table), prior, True))
+        has_moved = bool(np.mean(~np.isclose(table.mean[0], before)) > _FEWEST_MOVED)
+        yield Verdict("move", name, case, difference, p_value, is_precise and has_moved)
+
+
+def _p_filled(job: Job, method: dict[str, Any], sweeps: int) -> tuple[Floats, Floats]:
+    settings = parse_settings({"sampler": "rjmcmc", "sweeps": sweeps, "burn": 100} | method)
+    posterior = import_module(settings.module).sample(job, settings)
+    values = count_posteriors(Sampled(job, posterior), settings.known_k)
+    return np.asarray(values["p_filled"]), np.asarray(values["p_filled_se"])
+
+
+def glides_agree(name: str, rng: np.random.Generator, effort: int) -> Iterator[Verdict]:
+    """p(filled) is that of plain chains, on a sample of two groups that its three bins blur."""
+    for case, (method, keys, recording) in _CASES.items():
+        y, prior = rng.normal([-2] * 7 + [2] * 7, 0.9), Prior.model_validate({"k_max": 5} | keys)
+        step = recording["resolution"]
+        observations = observe(np.round(y / step) * step if step else y, **recording)
+        edges = np.sort(observations.values)[[0, 3, 11]]
+        gliding = Job(observations, prior, rng, bin_edges=np.unique(edges))
+        estimate, errors = _p_filled(gliding, method, _GLIDING_SWEEPS * effort)
+        right, plain_errors = _p_filled(
+            Job(observations, prior, rng), method, _PLAIN_SWEEPS * effort
+        )
+        yield Verdict(
+            "plain", name, case, *compare(estimate, right, np.hypot(errors, plain_errors))
+        )
