@@ -45,9 +45,8 @@ def by_length(scratch: Path, rng: np.random.Generator, samples: int) -> None:
     for d, sampler in product(DIMENSIONS, ("gibbs", "rjmcmc", "em")):
         options = {"prior": {"covariance": "spherical" if d == 10 else "full"}}
         options |= {} if sampler == "em" else length
-        _microseconds_a_sweep(
-            vector_sample(d, 10_000, rng), sampler, **options
-        )  # loads the kernels
+        # The first fit only loads the kernels.
+        _microseconds_a_sweep(vector_sample(d, 10_000, rng), sampler, **options)
         rows[sampler, d] = {
             n: _microseconds_a_sweep(vector_sample(d, n, rng), sampler, **options) * 1000 / n
             for n in (1000, 10_000, 100_000)

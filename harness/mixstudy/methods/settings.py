@@ -236,13 +236,14 @@ class ExactSettings(Settings):
 class EmSettings(Settings):
     module = "mixstudy.methods.em"
     version = 1
+    fits_vectors = True
     is_bayesian = False
 
     sampler: Literal["em"] = "em"
     k: KnownK | None = None  # None is unknown k, in a study too
     max_components: KnownK = 9
     criterion: Annotated[Literal["bic", "icl"], BeforeValidator(fold_keyword)] = "bic"
-    starts: Annotated[Count, Field(le=1000)] = 24  # for each k
+    starts: Annotated[Count, Field(le=1000)] | None = None  # for each k
     iterations: Annotated[Count, Field(le=10**9)] = 20_000  # the most from one start
 
     @property
@@ -253,7 +254,7 @@ class EmSettings(Settings):
         return self.k or min(self.max_components, prior.k_max)
 
     def check_memory(self, d: int, prior: Prior) -> None:
-        _check_kept(self.starts, self.largest_k(prior), d, "lower starts")
+        _check_kept(self.starts or 1, self.largest_k(prior), d, "lower starts")
 
     def check_sample(self, n: int, d: int, prior: Prior, coarsened: bool) -> None:
         super().check_sample(n, d, prior, coarsened)

@@ -20,10 +20,12 @@ from mixstudy.model.densities import classification
 from mixstudy.model.table import MixtureTable
 from mixstudy.numerics.arrays import Floats
 
+_STARTS = 24
+_SMALL = 900  # observations; a half or a third as many get twice or thrice the starts
 _IN_REACH = 10.0  # of the best criterion so far
 # A k further than this past the best so far gets only this share of the starts.
 _NEAR, _SHARE_OF_STARTS = 2, 1 / 3
-_ROUNDS = 20  # of starts at a given k, while all of them collapse
+_ROUNDS = 10  # of starts at a given k, while all of them collapse
 _SEEN = 0.5  # observations
 
 
@@ -36,23 +38,30 @@ class Optimum(NamedTuple):
 
 
 def free_parameters(job: Job, k: int) -> int:
-    return 2 * k - 1 + (1 if job.stated_prior.variance == "common" else k)
+    prior, d = job.stated_prior, job.observations.d
+    spreads = {"full": d * (d + 1) // 2, "diagonal": d, "spherical": 1}[prior.covariance]
+    return k - 1 + k * d + spreads * (1 if prior.variance == "common" else k)
+
+
+def _usual_starts(job: Job) -> int:
+    """A small sample of vectors has many optima, and a start on it costs little."""
+    return _STARTS * (min(max(_SMALL // job.data.n, 1), 3) if job.axes else 1)
 
 
 def _optima(job: Job, settings: EmSettings, state: State) -> Iterator[Optimum]:
     """Of each k in turn that has one."""
     sketch, (_, largest_k, width) = Sketch.of(job), state.trail.shape
-    points = np.zeros((settings.starts, largest_k, width))
-    standings = np.zeros((settings.starts, STANDINGS))
+    count = settings.starts or _usual_starts(job)
+    points, standings = np.zeros((count, largest_k, width)), np.zeros((count, STANDINGS))
     parent, lowest, best_k = np.zeros((0, width)), math.inf, 1
     for k in range(1, largest_k + 1):
         penalty, best = free_parameters(job, k) * math.log(job.data.n), np.zeros((k, width))
         contending = -math.inf if k == settings.k else (penalty - lowest - _IN_REACH) / 2
         share = 1 if k == settings.k or k <= best_k + _NEAR else _SHARE_OF_STARTS
-        starts = standings[: 1 if k == 1 else math.ceil(share * settings.starts)]
-        for first in range(0, (_ROUNDS if k == settings.k else 1) * len(starts), len(starts)):
+        starts = standings[: 1 if k == 1 else math.ceil(share * count)]
+        for turn in range(_ROUNDS if k == settings.k else 1):
             height, certainty, has_converged = search(
-                state, sketch, parent, best, points, starts, first, contending
+                state, sketch, parent, best, points, starts, turn, contending
             )
             if height > -math.inf:
                 bic = penalty - 2 * height
@@ -64,10 +73,16 @@ def _optima(job: Job, settings: EmSettings, state: State) -> Iterator[Optimum]:
         job.progress(k * (k + 1), largest_k * (largest_k + 1))
 
 
-def _in_own_units(job: Job, point: Floats) -> MixtureTable:
-    point, (center, scale, *_) = point[np.argsort(point[:, MEAN])], job.units
-    parts = point[:, WEIGHT], point[:, MEAN] * scale + center, point[:, MEAN + 1] * scale**2
-    return MixtureTable(np.array([len(point)]), *(part[:, None].copy() for part in parts))
+def _in_own_units(job: Job, state: State, point: Floats) -> MixtureTable:
+    point, d, scale = point[np.argsort(point[:, MEAN])], job.observations.d, job.units.scale
+    covariances, (rows, columns) = np.zeros((len(point), d, d)), np.tril_indices(d)
+    covariances[:, rows, columns] = covariances[:, columns, rows] = point[:, MEAN + d :]
+    if job.stated_prior.covariance != "full":
+        covariances = np.where(np.eye(d), covariances, 0)
+    covariances = (covariances - np.diag(state.blur)) * np.outer(scale, scale)
+    parts = point[:, WEIGHT], point[:, MEAN : MEAN + d] * scale + job.units.center, covariances
+    shaped = (part.reshape(len(point), 1, *job.axes * power) for power, part in enumerate(parts))
+    return MixtureTable(np.array([len(point)]), *map(np.array, shaped))
 
 
 def _problems(job: Job, optima: list[Optimum], table: MixtureTable) -> Iterator[str]:
@@ -85,8 +100,8 @@ def _problems(job: Job, optima: list[Optimum], table: MixtureTable) -> Iterator[
 
 
 def sample(job: Job, settings: EmSettings) -> Posterior:
-    fewest = 1 + SPARE_VALUES
-    collapse = f"a component shrinks to a point, or to the weight of under {fewest} observations"
+    fewest = job.observations.d + SPARE_VALUES
+    collapse = f"a component loses its width, or holds the weight of under {fewest} observations"
     largest_k = settings.largest_k(job.stated_prior)
     state = State.of(job, min(largest_k, job.data.n // fewest), settings.iterations)
     optima = [
@@ -104,6 +119,6 @@ def sample(job: Job, settings: EmSettings) -> Posterior:
     chosen = min(optima, key=lambda optimum: getattr(optimum, settings.criterion))
     choice[len(chosen.point) - 1] = 1
     values |= {"bic": bic, "icl": icl, "p_filled": choice} | ({} if settings.k else {"p_k": choice})
-    table = _in_own_units(job, chosen.point)
+    table = _in_own_units(job, state, chosen.point)
     problems = tuple(_problems(job, optima, table))
     return Posterior(as_draws(table), values, problems, np.array([[chosen.deviance]]))

@@ -2,8 +2,9 @@
 
 import math
 
-from mixstudy.methods.em.state import MEAN, WEIGHT, State, copy_point, covariance, dimension
+from mixstudy.methods.em.state import MEAN, WEIGHT, State, copy_point, covariance, dimension, form
 from mixstudy.methods.em.step import step
+from mixstudy.numerics import matrices
 from mixstudy.numerics.arrays import Floats
 from mixstudy.numerics.jit import inline, routine
 
@@ -27,7 +28,7 @@ def _squared_lengths(
         for row in range(d):
             of_mean = weight / point[j, covariance(d, row, row)]
             stride, bend = _add(stride, bend, of_mean, point, first, second, j, MEAN + row)
-            for column in range(row + 1):
+            for column in range(matrices.first(form(state), row), row + 1):
                 of_entry = of_mean / point[j, covariance(d, column, column)] / (1 + (row == column))
                 at = covariance(d, row, column)
                 stride, bend = _add(stride, bend, of_entry, point, first, second, j, at)

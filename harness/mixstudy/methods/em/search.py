@@ -11,6 +11,7 @@ from mixstudy.numerics.functions import LN2
 from mixstudy.numerics.jit import inline, kernel
 
 _SHORT_RUN = 8  # iterations
+_ATTEMPTS = 3  # at a start that outlasts its short run
 _STARTS_A_FINALIST = 6
 # What a step may still gain at an optimum; and at one that is too low to be chosen.
 _FINE, _ROUGH = 1e-8, 1e-3
@@ -51,10 +52,10 @@ def search(
     best: Floats,
     points: Floats,
     standings: Floats,
-    first_start: int,
+    turn: int,
     contending: float,
 ) -> tuple[float, float, bool]:
-    """Fill `best`, from as many starts as `standings` has rows.
+    """Fill `best`, from as many starts as `standings` has rows; each `turn` has other starts.
 
     Returns its log-likelihood, -inf if every start collapsed; the sum of the logarithms of each
     observation's largest probability; and whether it converged. Only an optimum above
@@ -62,8 +63,12 @@ def search(
     """
     k, short_run = len(best), min(_SHORT_RUN, state.plan.most_iterations)
     for start in range(len(standings)):
-        make_start(state, sketch, parent, points[start], k, first_start + start)
-        height, _ = climb(state, points[start], k, _ROUGH, short_run)
+        for attempt in range(_ATTEMPTS):
+            number = start + (turn * _ATTEMPTS + attempt) * len(standings)
+            make_start(state, sketch, parent, points[start], k, number)
+            height, _ = climb(state, points[start], k, _ROUGH, short_run)
+            if height > -math.inf:
+                break
         standings[start, _HEIGHT] = height - _SETBACK * is_collapsed(state, points[start], k)
         standings[start, _STAGE] = _BEGUN
     wanted = -(-len(standings) // _STARTS_A_FINALIST)

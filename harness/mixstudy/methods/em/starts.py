@@ -12,15 +12,18 @@ from mixstudy.methods.em.state import (
     copy_point,
     covariance,
     dimension,
+    form,
 )
 from mixstudy.methods.job import Job
 from mixstudy.methods.settings import SPARE_VALUES
+from mixstudy.numerics import matrices
 from mixstudy.numerics.arrays import Floats
 from mixstudy.numerics.jit import inline, routine
 from mixstudy.numerics.variates import Random, new_random, normal, uniform
 
 _LANDMARKS = 400
 _PARTING = 0.8  # standard deviations, from a split component's mean to each of its halves'
+_LEANINGS = 3
 _WINDOW = 10  # landmarks
 _NARROWEST = 1e-4  # of the sample's variance, for a component that is made afresh
 
@@ -31,7 +34,8 @@ class Sketch(NamedTuple):
     landmarks: Floats  # (coordinate, observation), in the order of the first coordinate
     variances: Floats  # of the whole sample
     distances: Floats  # one for each landmark
-    direction: Floats  # (2, coordinate)
+    axis: Floats
+    room: Floats  # two matrices
     random: Random
 
     @classmethod
@@ -40,7 +44,8 @@ class Sketch(NamedTuple):
         values = values.reshape(len(values), -1)
         ranks = np.linspace(0, len(values) - 1, min(len(values), _LANDMARKS)).astype(int)
         landmarks = np.ascontiguousarray(values[np.argsort(values[:, 0], kind="stable")[ranks]].T)
-        room = np.empty(len(ranks)), np.empty((2, len(landmarks)))
+        d = len(landmarks)
+        room = np.empty(len(ranks)), np.empty(d), np.empty((2, d, d))
         return cls(landmarks, values.var(axis=0), *room, new_random(job.rng))
 
 
@@ -173,31 +178,42 @@ def _add_crowded(state: State, sketch: Sketch, point: Floats, k: int) -> None:
     _make_room(state, point, k, window / len(places))
 
 
-@routine
-def _split(state: State, sketch: Sketch, point: Floats, k: int, j: int) -> None:
-    """Part component j along a random direction that leans to its longest, keeping its moments."""
-    d, pull, axis, square = dimension(state), sketch.direction[0], sketch.direction[1], 0.0
-    for row in range(d):
+@inline
+def _draw_axis(state: State, sketch: Sketch, point: Floats, j: int, leanings: int) -> None:
+    """One standard deviation of component j, in any direction, turned towards its longest."""
+    shape, matrix, root, axis = form(state), sketch.room[0], sketch.room[1], sketch.axis
+    for row in range(shape.d):
         axis[row] = normal(sketch.random)
-    for _ in range(3):
-        for row in range(d):
-            pull[row] = axis[row] / sketch.variances[row]
-        square = 0.0
-        for row in range(d):
-            axis[row] = 0.0
-            for column in range(d):
-                axis[row] += point[j, covariance(d, row, column)] * pull[column]
-            square += axis[row] * pull[row]
+        for column in range(matrices.first(shape, row), row + 1):
+            matrix[row, column] = point[j, covariance(shape.d, row, column)]
+    matrices.cholesky(shape, matrix, root)
+    for _ in range(leanings):
+        matrices.apply(shape, root, axis, axis)
+        for row in range(shape.d):
+            pull, axis[row] = axis[row] / sketch.variances[row], 0.0
+            for column in range(matrices.first(shape, row), row + 1):
+                axis[column] += root[row, column] * pull
+    square = 0.0
+    for row in range(shape.d):
+        square += axis[row] * axis[row]
+    for row in range(shape.d):
+        axis[row] /= math.sqrt(square)
+    matrices.apply(shape, root, axis, axis)
+
+
+@routine
+def _split(state: State, sketch: Sketch, point: Floats, k: int, j: int, leanings: int) -> None:
+    """Part component j in two that keep its moments."""
+    d, axis = dimension(state), sketch.axis
+    _draw_axis(state, sketch, point, j, leanings)
     point[j, WEIGHT] = point[k, WEIGHT] = point[j, WEIGHT] / 2
     for row in range(d):
-        axis[row] *= _PARTING / math.sqrt(square)
+        axis[row] *= _PARTING
         point[k, MEAN + row] = point[j, MEAN + row] + axis[row]
         point[j, MEAN + row] -= axis[row]
         for column in range(row + 1):
-            entry = point[j, covariance(d, row, column)] - axis[row] * axis[column]
-            for half in (j, k):
-                point[half, covariance(d, row, column)] = entry
-                point[half, covariance(d, column, row)] = entry
+            at = covariance(d, row, column)
+            point[j, at] = point[k, at] = point[j, at] - axis[row] * axis[column]
 
 
 @routine
@@ -208,19 +224,23 @@ def make_start(
 
     `parent` is the best mixture yet found with the most components under k.
     """
-    known, turn, kind = len(parent), number // 4, number % 4
+    d, known, turn, kind = dimension(state), len(parent), number // 4, number % 4
     if number == 0:
         _slice(state, sketch, point, k)
-    elif kind == 0 or not known or (kind == 3 and turn % 2):
+    elif kind == 0 or not known or (kind == 3 and turn % 2 and d == 1):
         _scatter(state, sketch, point, k)
     else:
         copy_point(state, parent, point, known)
         for size in range(known, k - 1):
-            _split(state, sketch, point, size, _draw(point[:size, WEIGHT], sketch.random))
+            _split(
+                state, sketch, point, size, _draw(point[:size, WEIGHT], sketch.random), _LEANINGS
+            )
         splits = 2 * turn + kind - 1  # made so far
-        if number == 3 and dimension(state) == 1:
+        if number == 3 and d == 1:
             _add_crowded(state, sketch, point, k - 1)
-        elif kind < 3 and splits < (k - 1) * min(dimension(state), 2):
-            _split(state, sketch, point, k - 1, splits % (k - 1))
+        elif kind < 3 and (splits < k - 1 or d > 1):
+            # Clusters need not lie along a component's length: they may lie side by side.
+            leanings = _LEANINGS * (splits // (k - 1) % 3 == 0)
+            _split(state, sketch, point, k - 1, splits % (k - 1), leanings)
         else:
             _add_outlying(state, sketch, point, k - 1)

@@ -1,26 +1,31 @@
 """What EM works on.
 
 A point is a mixture in standard units, with a row for each component: its weight, its d means,
-and its d x d covariances. A scalar sample has d = 1.
+and the lower triangle of its covariances. A scalar sample has d = 1. For rounded vectors these
+are the covariances of the recorded points, which hold the rounding's own.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
 from mixstudy.methods.job import Job
 from mixstudy.model.allocation import Allocation
-from mixstudy.model.data import Data
+from mixstudy.model.components import by_family, new_mixture
+from mixstudy.model.components.vector.records import form_of, width_for
+from mixstudy.model.data import Data, VectorUnits
 from mixstudy.model.likelihood import new_rows
 from mixstudy.model.mixture import Mixture
 from mixstudy.numerics.arrays import Floats, Record, Singles
 from mixstudy.numerics.jit import inline
+from mixstudy.numerics.matrices import Form
 
 WEIGHT, MEAN = 0, 1  # columns of a point
 
 
 class Plan(Record):
-    common_variance: bool
+    is_common: bool
+    is_spherical: bool
     most_iterations: int  # of one climb
     iterations: int  # made so far, in all
 
@@ -31,16 +36,24 @@ class State(NamedTuple):
     mixture: Mixture
     allocation: Allocation
     plan: Plan
-    edges: Floats  # of the cells of rounded values, in order
+    edges: Floats  # of the cells of rounded scalars, in order
+    blur: Floats  # the variance that rounding adds to each coordinate of a vector
     trail: Floats  # two points
 
     @classmethod
     def of(cls, job: Job, largest_k: int, most_iterations: int) -> "State":
-        plan = Plan.zeros()
-        plan.common_variance = job.stated_prior.variance == "common"
-        plan.most_iterations = most_iterations
-        rows, trail = new_rows(job.data, largest_k), np.zeros((2, largest_k, 3))
-        return cls(job.data, rows, Mixture.zeros(), Allocation.zeros(), plan, _edges(job), trail)
+        plan, prior, data, d = Plan.zeros(), job.stated_prior, job.data, job.observations.d
+        plan.is_common, plan.most_iterations = prior.variance == "common", most_iterations
+        mixture: Any = new_mixture(data.units)
+        if d > 1:
+            mixture.is_full = prior.covariance == "full"
+            plan.is_spherical = prior.covariance == "spherical"
+            sums, edges = Allocation.zeros(width_for(d)), np.empty(0)
+            blur = cast(VectorUnits, data.units).blur
+        else:
+            sums, edges, blur = Allocation.zeros(), _edges(job), np.zeros(1)
+        trail = np.zeros((2, largest_k, MEAN + d * (d + 3) // 2))
+        return cls(data, new_rows(data, largest_k), mixture, sums, plan, edges, blur, trail)
 
 
 def _edges(job: Job) -> Floats:
@@ -55,14 +68,28 @@ def _edges(job: Job) -> Floats:
 
 
 @inline
+def _of_scalars(mixture: Any) -> Form:
+    return Form(1, False)
+
+
+_form_of = by_family(_of_scalars, form_of)
+
+
+@inline
+def form(state: State) -> Form:
+    """Unless it is full, a point's entries off the diagonal mean nothing."""
+    return _form_of(state.mixture)
+
+
+@inline
 def dimension(state: State) -> int:
-    return 1
+    return form(state).d
 
 
 @inline
 def covariance(d: int, row: int, column: int) -> int:
-    """The column of a point that holds this entry."""
-    return MEAN + d + row * d + column
+    """The column of a point that holds this entry, at or below the diagonal."""
+    return MEAN + d + row * (row + 1) // 2 + column
 
 
 @inline
