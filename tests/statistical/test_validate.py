@@ -24,7 +24,7 @@ from mixstudy.validation import suite
 def test_the_quick_form_passes_and_draws_its_plots(tmp_path):
     result = CliRunner().invoke(app, ["validate", "--quick", "--out", str(tmp_path)])
     assert result.exit_code == 0, result.output
-    assert "189 of 189 checks passed" in result.output
+    assert "197 of 197 checks passed" in result.output
     assert (tmp_path / "ranks.png").stat().st_size > 10_000
 
 
@@ -142,16 +142,29 @@ PLANTED = {
         "math.log(odds) + 0 * log_variance_jac",
     ),
     "exchange": ("moves/explore.py", "(chain.random, 3)", "(chain.random, 6)"),
+    "rjmcmc: a spike": ("moves/lone.py", "lane_sum(total) / lane_sum(lanes)", "lane_sum(total)"),
+    "glide": (
+        "methods/glide/__init__.py",
+        "< log_ratio + log_likelihood(chain.data, mixture)",
+        "< 0",
+    ),
+    "trajectory": (
+        "methods/glide/trajectory.py",
+        "total += flight.tether[at] *",
+        "total += 0 * flight.tether[at] *",
+    ),
 }
 FIRST_CHECKS = """
 import sys
 from mixstudy.validation.suite import validate
 
-print(*(next(validate(1, 1, [name])).passed for name in sys.argv[1:]))
+for name, _, case in (given.partition(": ") for given in sys.argv[1:]):
+    print(next(verdict for verdict in validate(1, 1, [name]) if case in verdict.case).passed)
 """
+GROUPS = {"jumps": slice(2), "modes": slice(2, 5), "lone, test": slice(5, 7), "tether": slice(7, 8)}
 
 
-@pytest.mark.parametrize("names", [list(PLANTED)[:2], list(PLANTED)[2:]], ids=["jumps", "modes"])
+@pytest.mark.parametrize("names", [list(PLANTED)[part] for part in GROUPS.values()], ids=GROUPS)
 def test_an_error_planted_in_each_move_is_caught(tmp_path, names):
     """No check here uses the code in which another's error lies."""
     copy = shutil.copytree(Path(mixstudy.__file__).parent, tmp_path / "mixstudy")

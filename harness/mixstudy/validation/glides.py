@@ -8,6 +8,7 @@ import numpy as np
 
 from mixstudy.methods.glide import Glider
 from mixstudy.methods.glide.bins import binned
+from mixstudy.methods.glide.trajectory import Flight, fly
 from mixstudy.methods.job import Job, as_draws
 from mixstudy.methods.modes.proposals import no_atlas
 from mixstudy.methods.settings import parse_settings
@@ -23,7 +24,7 @@ from mixstudy.numerics.jit import kernel
 from mixstudy.validation.checks import Verdict, compare
 from mixstudy.validation.priors import PRIORS, departures, draw_from_prior
 
-_DRAWS, _FEWEST_MOVED = 30_000, 0.1
+_DRAWS, _TRAJECTORIES, _FEWEST_MOVED = 30_000, 3, 0.1
 _GLIDING_SWEEPS, _PLAIN_SWEEPS = 2000, 20_000
 _RANDOM = {"shape": 2.0, "rate": 2.0}
 _EXACT: dict[str, Any] = {"resolution": 0.0}
@@ -50,20 +51,36 @@ def _exchange_row(chain: Chain, table: MixtureTable, row: int) -> None:
         evaluate(chain.data, chain.mixture, chain.rows)
 
 
+@kernel
+def _fly_each(chain: Chain, flight: Flight, table: MixtureTable) -> None:
+    for row in range(len(table.k)):
+        read_mixture(chain.mixture, table, row, chain.data.units)
+        for _ in range(_TRAJECTORIES):
+            fly(chain, flight)
+        write_mixture(chain.mixture, table, row, chain.data.units)
+
+
+def _glide_each(job: Job, chain: Chain, table: MixtureTable) -> None:
+    """The bins hold two made-up values."""
+    made_up = Job(Observations.exact(np.array([0.0, 1.0])), job.prior, job.rng)
+    glider, atlas = Glider(binned(made_up, np.zeros(1)), chain.prior, 1), no_atlas(job.units)
+    for row in range(len(table.k)):
+        _exchange_row(chain, table, row)
+        glider(chain, atlas, 1)
+    _exchange_row(chain, table, len(table.k))
+
+
 def glides_keep_the_prior(name: str, rng: np.random.Generator, effort: int) -> Iterator[Verdict]:
-    """There are no data, and the bins hold two made-up values."""
+    """A trajectory is also checked alone, since the jumps after it would hide its faults."""
     for case, keys in PRIORS.items():
-        prior = Prior.model_validate(keys)
-        job = Job(Observations.exact(np.empty(0)), prior, rng)
-        made_up = Job(Observations.exact(np.array([0.0, 1.0])), prior, rng)
-        chain, atlas = new_chain(job.data, job.standard_prior(None), rng), no_atlas(job.units)
-        glider = Glider(binned(made_up, np.zeros(1)), chain.prior, 1)
+        job = Job(Observations.exact(np.empty(0)), prior := Prior.model_validate(keys), rng)
+        chain = new_chain(job.data, job.standard_prior(None), rng)
         table = draw_from_prior(prior, _DRAWS * effort, rng)
         before = table.mean[0].copy()
-        for row in range(len(before)):
-            _exchange_row(chain, table, row)
-            glider(chain, atlas, 1)
-        _exchange_row(chain, table, len(before))
+        if name == "trajectory":
+            _fly_each(chain, Flight.of(job.data, prior.k_max), table)
+        else:
+            _glide_each(job, chain, table)
         difference, p_value, is_precise = compare(*departures(as_draws(table), prior, True))
         has_moved = bool(np.mean(~np.isclose(table.mean[0], before)) > _FEWEST_MOVED)
         yield Verdict("move", name, case, difference, p_value, is_precise and has_moved)

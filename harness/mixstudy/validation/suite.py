@@ -7,6 +7,7 @@ import numpy as np
 from mixstudy.validation.agreement import exact_agreement, invariance, prior_recovery
 from mixstudy.validation.calibration import calibration
 from mixstudy.validation.checks import METHODS, Verdict
+from mixstudy.validation.glides import glides_agree, glides_keep_the_prior
 from mixstudy.validation.moves import MOVES, keeps_the_prior
 from mixstudy.validation.optimum import reaches_the_optimum
 from mixstudy.validation.weights import WEIGHT_CHECKS
@@ -17,6 +18,7 @@ CHECKS_OF = (
     | dict.fromkeys(MOVES, (keeps_the_prior,))
     | {"em": (reaches_the_optimum,)}
     | WEIGHT_CHECKS
+    | {"glide": (glides_keep_the_prior, glides_agree), "trajectory": (glides_keep_the_prior,)}
 )
 QUICK_EFFORT, FULL_EFFORT = 1, 8
 
