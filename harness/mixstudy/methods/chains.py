@@ -148,7 +148,7 @@ class _Run:
     def _start(self) -> None:
         """Each chain at another of the heaviest modes, so that one which holds it back shows."""
         period = 0
-        if self.settings.explores and not self.job.axes:
+        if self.settings.explores:
             search = search_modes(self.job, self.settings.known_k)
             self.atlas, sites = atlas_of(search, 1), sites_of(search)
             self.chains = [chain._replace(sites=sites) for chain in self.chains]

@@ -176,6 +176,7 @@ class TelescopingSettings(ChainSettings):
 
 class FuWangSettings(Settings):
     module = "mixstudy.methods.fu_wang"
+    fits_vectors = True
     version = 2
 
     sampler: Literal["fu-wang"] = "fu-wang"

@@ -8,7 +8,7 @@ from mixstudy.moves.birth_death import (
 )
 from mixstudy.moves.chain import Chain
 from mixstudy.moves.jump import add, begin, judge, remove
-from mixstudy.moves.leap import Atlas, leap
+from mixstudy.moves.leap import Atlas, can_leap, leap
 from mixstudy.moves.split_merge import propose_merge, propose_split
 from mixstudy.numerics.jit import inline, routine
 from mixstudy.numerics.variates import uniform, uniform_index
@@ -49,7 +49,7 @@ def exchange(chain: Chain) -> None:
 
 @routine
 def _explore(chain: Chain, atlas: Atlas) -> None:
-    if len(atlas.k):
+    if len(atlas.k) and can_leap(chain.prior):
         leap(chain, atlas)
     for _ in range(2 if chain.sites.count or chain.sites.has_lone or chain.prior.is_vague else 0):
         if chain.prior.k_min < chain.prior.k_max:

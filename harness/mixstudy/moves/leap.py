@@ -27,6 +27,7 @@ from mixstudy.numerics.jit import inline, routine
 from mixstudy.numerics.variates import gamma, normal, uniform
 
 FREEDOM = 12.0
+_MOST_PARAMETERS = 30  # of one component; with more, hardly a leap would be accepted
 
 
 class Atlas(NamedTuple):
@@ -44,6 +45,11 @@ class Atlas(NamedTuple):
     point: Floats
     gap: Floats
     order: Ints  # (2, component)
+
+
+@inline
+def can_leap(prior: StandardPrior) -> bool:
+    return prior.parameters <= _MOST_PARAMETERS
 
 
 @inline

@@ -39,7 +39,7 @@ def _made_up_mode(k: int, prior: Prior, rng: np.random.Generator) -> Mode:
     spread = np.r_[np.ones(k), np.full(k, 2.0), np.ones(variances)]
     root = (np.eye(len(center)) + np.tril(rng.normal(0, 0.1, (len(center),) * 2))) / spread[:, None]
     log_volume = len(center) / 2 * np.log(2 * np.pi) - np.log(np.diag(root)).sum()
-    return Mode(k, center, 0.0, log_volume, root, spread, np.zeros(0, np.float32))
+    return Mode(k, center, 0.0, log_volume, root, spread, np.zeros(0, np.float32), center[2 * k :])
 
 
 @kernel

@@ -116,7 +116,7 @@ def _resample(job: Job, settings: FuWangSettings, clouds: list[Cloud]) -> Poster
             "Uniform points miss the tails of a prior whose weight_concentration or "
             "precision_shape is under 1; use the adaptive discretization."
         )
-    table, batch = MixtureTable.empty(settings.draws, clouds[-1].k), np.zeros_like(index)
+    table, batch = MixtureTable.empty(settings.draws, clouds[-1].k, job.axes), np.zeros_like(index)
     for cloud, first, stop in zip(clouds, starts, starts[1:], strict=False):
         if len(here := np.flatnonzero((first <= index) & (index < stop))):
             table.put(here, cloud.points(index[here] - first))

@@ -49,7 +49,8 @@ class Tempering:
     def __init__(self, job: Job, draws: int, known_k: int | None) -> None:
         self.job, self.kept = job, max(_FEWEST_KEPT, 2 * draws)
         self.search = search_modes(job, known_k)
-        self.sites, self.spikes = sites_of(self.search), find_spikes(job, self.search)
+        self.sites = sites_of(self.search)
+        self.spikes = [] if job.axes else find_spikes(job, self.search)
         sizes, n, order = [0], job.data.n, job.representative_order
         if self.sites.has_lone and self.spikes:
             order = crowds_last(job, order, self.spikes)
@@ -100,7 +101,10 @@ class Tempering:
 
     def _tempered(self, k: int, ancestors: int) -> _Population:
         size = CLOUDS * ancestors * _DESCENDANTS
-        table = MixtureTable(np.full(size, k), *(np.ones((k, size)) for _ in range(3)))
+        table = MixtureTable.empty(size, k, self.job.axes)
+        # Any mixtures will do: with no observation met, one sweep draws from the prior.
+        table.k[:], table.weight[:], table.mean[:] = k, 1, 1
+        table.variance[:] = np.eye(self.job.observations.d).squeeze()
         return self._advance(table, np.zeros((CLOUDS, size // CLOUDS)), ancestors, self._stages)
 
     def _advance(
@@ -110,7 +114,7 @@ class Tempering:
         job, k, size = self.job, len(table.weight), CLOUDS * ancestors * _DESCENDANTS
         chain = new_chain(job.data, job.standard_prior(k), job.rng)._replace(sites=self.sites)
         atlas, log_evidence = atlas_of(self.search, 0, k), np.zeros(CLOUDS)
-        points, deviance = MixtureTable.empty(size, k), np.empty(size)
+        points, deviance = MixtureTable.empty(size, k, job.axes), np.empty(size)
         haste = LONE_HASTE if self.sites.has_lone else 1
         for met, following in stages:
             log_evidence += logsumexp(gain, axis=1) - math.log(gain.shape[1])

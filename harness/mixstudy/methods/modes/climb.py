@@ -8,11 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mixstudy.model.components.scalar.coordinates import VARIANCES
-from mixstudy.model.components.scalar.prior import precision_sum
+from mixstudy.model.components import fill_slopes
 from mixstudy.model.likelihood import evaluate
-from mixstudy.model.points import place, point_size
-from mixstudy.model.standard_prior import variance_count
+from mixstudy.model.points import point_size
 from mixstudy.model.weights import each
 from mixstudy.moves.chain import Chain
 from mixstudy.moves.coordinates import (
@@ -61,27 +59,13 @@ def survey(chain: Chain, point: Floats, k: int, work: Climber) -> float:
         return -math.inf
     evaluate(chain.data, mixture, chain.rows)
     expect(chain.data, mixture, chain.rows, sums)
-    log_total, rate = math.log(mixture.total_weight), prior.precision_rate
-    if prior.random_rate:
-        shape = prior.rate_shape + variance_count(prior, k) * prior.precision_shape
-        rate = shape / (prior.rate_rate + precision_sum(prior, mixture, k))
-    for at in range(2 * k, point_size(prior, k)):
-        pull = rate * mixture.precision[at - 2 * k]
-        work.gradient[at], work.stiffness[at] = pull - prior.precision_shape, pull
-        work.unit[at] = 1.0
+    log_total = math.log(mixture.total_weight)
     for j in range(k):
-        count, precision = sums.count[j] + each(prior, k), mixture.precision[j]
+        count = sums.count[j] + each(prior, k)
         expected = total_precision(chain, k) * mixture.weight[j] / mixture.total_weight
         work.gradient[j] = count - expected * (1 + log_total)
         work.stiffness[j], work.unit[j] = (count + expected) / 2, 1.0
-        from_prior = prior.mean_precision * (prior.mean_center - mixture.mean[j])
-        work.gradient[k + j] = sums.deviation[j] * precision + from_prior
-        work.stiffness[k + j] = sums.count[j] * precision + prior.mean_precision
-        work.unit[k + j] = math.sqrt((sums.count[j] + 1e-6) / work.stiffness[k + j])
-        work.unit[k + j] = max(work.unit[k + j], 1 / math.sqrt(work.stiffness[k + j]))
-        at, square = place(prior, k, VARIANCES, j), sums.square[j] * precision
-        work.gradient[at] += (square - sums.count[j]) / 2
-        work.stiffness[at] += (square + sums.count[j]) / 4
+    fill_slopes(prior, mixture, sums, work.gradient, work.stiffness, work.unit)
     return log_height(chain, mixture, point, log_total)
 
 

@@ -8,10 +8,11 @@ from mixstudy.methods.modes.search import LARGEST_K, Mode, Search
 from mixstudy.model.components import new_mixture
 from mixstudy.model.data import Units
 from mixstudy.model.mixture import CAPACITY, Mixture
-from mixstudy.moves.chain import MOST_SITES, Sites
+from mixstudy.moves.chain import MOST_SITES, Sites, width_of
 from mixstudy.moves.leap import FREEDOM, Atlas
 
 MOST_MODES = 16
+_MOST_ENTRIES = 20_000_000  # of all their matrices
 _NARROW = math.log(1 / 16)  # of the variance of the mode's widest component
 
 
@@ -41,6 +42,7 @@ def new_atlas(
 
 def atlas_of(search: Search, period: int, k: int | None = None) -> Atlas:
     modes = search.ranked(k)
+    modes = modes[: max(_MOST_ENTRIES // max((mode.root.size for mode in modes), default=1), 1)]
     return new_atlas(
         modes,
         [m.log_mass if k else search.log_share(m) for m in modes],
@@ -56,16 +58,18 @@ def no_atlas(units: Units) -> Atlas:
 
 def sites_of(search: Search) -> Sites:
     """The modes' components that are far narrower than their widest, each once."""
-    sites = Sites.zeros()
+    sites, size = Sites.zeros(min(width_of(search.prior), 1)), int(search.prior.parameters)
     sites.n, sites.has_lone = search.n, search.has_lone
+    if size > len(sites.point):
+        return sites
     # A known k may lie past the largest that is searched.
     for mode in search.ranked() or search.levels[LARGEST_K]:
-        log_variances = mode.center[2 * mode.k :]
+        log_variances = mode.log_variances
         for j in np.flatnonzero(log_variances < log_variances.max() + _NARROW).tolist():
             center, spread = mode.center[j :: mode.k].copy(), mode.spread[j :: mode.k]
             center[0] -= math.log(max(-math.expm1(center[0]), 1e-9))
-            gaps = np.abs(sites.center[: sites.count] - center) / spread
+            gaps = np.abs(sites.center[: sites.count, :size] - center) / spread
             if sites.count < MOST_SITES and not (gaps < 2).all(axis=1).any():
-                sites.center[sites.count], sites.spread[sites.count] = center, spread
+                sites.center[sites.count, :size], sites.spread[sites.count, :size] = center, spread
                 sites.count += 1
     return sites

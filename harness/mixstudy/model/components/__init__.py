@@ -109,6 +109,19 @@ def log_variance_jacobian(prior: StandardPrior, point: Floats, k: int, j: int) -
     """From a point's coordinates to component j's variance."""
 
 
+@_asked
+def fill_slopes(
+    prior: StandardPrior,
+    mixture: Mixture,
+    sums: Allocation,
+    gradient: Floats,
+    stiffness: Floats,
+    unit: Floats,
+) -> None:
+    """For a point's means and variances, from the expected statistics: the log posterior's
+    gradient; its curvature if the allocation were known; and the size of a large step."""
+
+
 # Its density, and its sufficient statistics.
 
 

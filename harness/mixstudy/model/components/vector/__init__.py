@@ -4,7 +4,12 @@
 
 from mixstudy.model.components.vector.birth import draw_anywhere, log_density_anywhere
 from mixstudy.model.components.vector.conditionals import update_components
-from mixstudy.model.components.vector.coordinates import from_point, log_variance_jacobian, to_point
+from mixstudy.model.components.vector.coordinates import (
+    fill_slopes,
+    from_point,
+    log_variance_jacobian,
+    to_point,
+)
 from mixstudy.model.components.vector.density import log2_term
 from mixstudy.model.components.vector.moments import (
     add_members,

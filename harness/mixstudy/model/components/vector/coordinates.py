@@ -5,16 +5,21 @@ is W' diag(1 / variances) W and W has ones on its diagonal.
 
 import math
 
+from mixstudy.model.allocation import Allocation
+from mixstudy.model.components.vector.prior import expect_rate
 from mixstudy.model.components.vector.records import (
     BORN,
     ONE,
+    THREE,
     TWO,
     StandardVectorPrior,
     VectorMixture,
     form_of,
+    full_form,
 )
 from mixstudy.model.mixture import Component
 from mixstudy.model.points import place
+from mixstudy.model.standard_prior import variance_count
 from mixstudy.numerics import matrices
 from mixstudy.numerics.arrays import Floats
 from mixstudy.numerics.jit import inline, routine
@@ -81,3 +86,73 @@ def log_variance_jacobian(prior: StandardVectorPrior, point: Floats, k: int, j: 
     for row in range(prior.d):
         total += jacobian_power(prior, row) * point[entry_place(prior, k, j, row, row)]
     return total
+
+
+@inline
+def _mean_slopes(
+    prior: StandardVectorPrior,
+    mixture: VectorMixture,
+    sums: Allocation,
+    j: int,
+    slopes: tuple[Floats, Floats, Floats],
+) -> None:
+    form, pull, to_center = form_of(mixture), mixture.spot[ONE], mixture.spot[TWO]
+    gradient, stiffness, unit = slopes
+    for row in range(form.d):
+        pull[row], to_center[row] = 0.0, prior.mean_center[row] - mixture.mean[j, row]
+    matrices.add_applied(full_form(mixture), 1.0, prior.mean_precision, to_center, pull)
+    matrices.add_applied(form, 1.0, mixture.precision[j], sums.deviation[j], pull)
+    for row in range(form.d):
+        at, own = (1 + row) * mixture.k + j, sums.count[j] * mixture.precision[j, row, row]
+        gradient[at], stiffness[at] = pull[row], own + prior.mean_precision[row, row]
+        unit[at] = math.sqrt(max(sums.count[j], 1.0) / stiffness[at])
+
+
+@inline
+def _variance_slopes(
+    prior: StandardVectorPrior,
+    mixture: VectorMixture,
+    count: float,
+    j: int,
+    slopes: tuple[Floats, Floats, Floats],
+) -> None:
+    """ONE holds the sum of squares, with the prior's rate added as if it were part of it."""
+    form, squares, product = form_of(mixture), mixture.room[ONE], mixture.room[TWO]
+    (gradient, stiffness, unit), inverse = slopes, mixture.inverse_root[j]
+    matrices.times_symmetric(form, inverse, squares, product)
+    power = count / 2 + prior.share * (prior.precision_shape + (prior.block + 1) / 2)
+    for row in range(form.d):
+        whitened = product[row, row] * inverse[row, row]
+        for column in range(first(form, row), row):
+            at = entry_place(prior, mixture.k, j, row, column)
+            whitened += product[row, column] * inverse[row, column]
+            gradient[at] = -product[row, column] * inverse[row, row]
+            stiffness[at] = squares[column, column] * inverse[row, row] ** 2
+            unit[at] = mixture.root[j, row, row] / math.sqrt(mixture.variance[j, column, column])
+        at = entry_place(prior, mixture.k, j, row, row)
+        if not (row and prior.is_spherical):
+            gradient[at], stiffness[at], unit[at] = 0.0, 0.0, 1.0
+        gradient[at] += whitened / 2 - power + jacobian_power(prior, row)
+        stiffness[at] += (whitened + count) / 4
+
+
+@routine
+def fill_slopes(
+    prior: StandardVectorPrior,
+    mixture: VectorMixture,
+    sums: Allocation,
+    gradient: Floats,
+    stiffness: Floats,
+    unit: Floats,
+) -> None:
+    form, room, slopes = form_of(mixture), mixture.room, (gradient, stiffness, unit)
+    for j in range(mixture.k):
+        _mean_slopes(prior, mixture, sums, j, slopes)
+    expect_rate(prior, mixture, False)
+    for j in range(variance_count(prior, mixture.k)):
+        count = 0.0
+        matrices.scale(form, 2 * prior.share, room[THREE], room[ONE])
+        for each in range(j, mixture.k if prior.common_variance else j + 1):
+            count += sums.count[each]
+            matrices.add_scaled(form, 1.0, sums.square[each], room[ONE])
+        _variance_slopes(prior, mixture, count, j, slopes)
