@@ -211,6 +211,8 @@ class _Run:
         memory = len(pilot.deviance) / min(sizes, default=math.inf)
         # On a small sample, measuring a draw costs more than a sweep does.
         least = np.clip(_VALUES_A_DRAW // max(self.job.data.n, 1), 2, _LARGEST_THIN)
+        if self.prior.pool:  # its sweeps cost more, and its count forgets sooner
+            least = min(least, _LARGEST_THIN // 2)
         return int(np.clip(round(memory / _DRAWS_A_MEMORY), least, _LARGEST_THIN))
 
     def _fill(self, first: int) -> Posterior:

@@ -41,7 +41,7 @@ def start_chains(job: Job, chains: list[Chain], sweep: Callable[[Chain, int], No
     part of it, and follow the posterior as that part grows.
     """
     points, prior = _landmarks(job), chains[0].prior
-    center = np.array(prior.mean_center, ndmin=1)[: prior.d]
+    center = np.array(prior.mean_center, ndmin=1)
     sizes = (job.data.n // _GROWTH**step for step in range(8, 0, -1))
     parts = [
         scattered(job.subsample(job.representative_order[:size]), job.rng)

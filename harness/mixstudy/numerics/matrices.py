@@ -5,10 +5,10 @@ is full.
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple, cast
 
 from mixstudy.numerics.arrays import Floats
-from mixstudy.numerics.jit import inline
+from mixstudy.numerics.jit import Function, inline
 
 # Of its diagonal entry: a pivot below this is mostly rounding.
 LEAST_PIVOT = 1e-13
@@ -18,6 +18,19 @@ _TINY = 1e-30
 class Form(NamedTuple):
     d: int
     is_full: bool
+
+
+def _for_each_form(function: Function) -> Function:
+    """Compile it once for full matrices and once for diagonal ones, so that its loops unroll."""
+    body = inline(function)
+
+    def choose(form: Form, *arguments: Any) -> Any:
+        # Not True and False, for each of which numba would type the body anew.
+        if form.is_full:
+            return body(Form(form.d, form.d > 0), *arguments)
+        return body(Form(form.d, form.d < 0), *arguments)
+
+    return cast(Function, inline(choose))
 
 
 @inline
@@ -32,21 +45,21 @@ def last(form: Form, column: int) -> int:
     return form.d - 1 if form.is_full else column
 
 
-@inline
+@_for_each_form
 def scale(form: Form, factor: float, source: Floats, target: Floats) -> None:
     for row in range(form.d):
         for column in range(first(form, row), row + 1):
             target[row, column] = factor * source[row, column]
 
 
-@inline
+@_for_each_form
 def add_scaled(form: Form, factor: float, source: Floats, target: Floats) -> None:
     for row in range(form.d):
         for column in range(first(form, row), row + 1):
             target[row, column] += factor * source[row, column]
 
 
-@inline
+@_for_each_form
 def add_outer(form: Form, factor: float, left: Floats, right: Floats, target: Floats) -> None:
     """Adds `factor` times the symmetric part of left right'."""
     for row in range(form.d):
@@ -63,7 +76,7 @@ def trace(form: Form, matrix: Floats) -> float:
     return total
 
 
-@inline
+@_for_each_form
 def trace_of_product(form: Form, left: Floats, right: Floats) -> float:
     """Of two symmetric matrices."""
     total = 0.0
@@ -83,7 +96,7 @@ def log_determinant(form: Form, lower: Floats) -> float:
     return math.log(product)
 
 
-@inline
+@_for_each_form
 def cholesky(form: Form, matrix: Floats, lower: Floats) -> None:
     """A pivot that is lost in rounding, or negative, is raised to a floor."""
     for row in range(form.d):
@@ -98,7 +111,7 @@ def cholesky(form: Form, matrix: Floats, lower: Floats) -> None:
         lower[row, row] = math.sqrt(pivot if pivot > floor else floor)
 
 
-@inline
+@_for_each_form
 def invert(form: Form, lower: Floats, inverse: Floats) -> None:
     for row in range(form.d):
         inverse[row, row] = reciprocal = 1 / lower[row, row]
@@ -109,7 +122,7 @@ def invert(form: Form, lower: Floats, inverse: Floats) -> None:
             inverse[row, column] = total * reciprocal
 
 
-@inline
+@_for_each_form
 def divide(form: Form, lower: Floats, divisor: Floats) -> None:
     """Multiply `lower` from the right by the inverse of a lower triangle, in place."""
     for column in range(form.d - 1, -1, -1):
@@ -121,7 +134,7 @@ def divide(form: Form, lower: Floats, divisor: Floats) -> None:
             lower[row, column] = left * reciprocal
 
 
-@inline
+@_for_each_form
 def outer_square(form: Form, lower: Floats, square: Floats) -> None:
     """lower lower'"""
     for row in range(form.d):
@@ -133,7 +146,7 @@ def outer_square(form: Form, lower: Floats, square: Floats) -> None:
             square[row, column] = total
 
 
-@inline
+@_for_each_form
 def inner_square(form: Form, lower: Floats, square: Floats) -> None:
     """lower' lower"""
     for row in range(form.d):
@@ -144,7 +157,7 @@ def inner_square(form: Form, lower: Floats, square: Floats) -> None:
             square[row, column] = total
 
 
-@inline
+@_for_each_form
 def times_symmetric(form: Form, lower: Floats, matrix: Floats, product: Floats) -> None:
     """The lower triangle of their product."""
     for row in range(form.d):
@@ -156,7 +169,7 @@ def times_symmetric(form: Form, lower: Floats, matrix: Floats, product: Floats) 
             product[row, column] = total
 
 
-@inline
+@_for_each_form
 def sandwich(form: Form, lower: Floats, matrix: Floats, room: Floats, result: Floats) -> None:
     """lower matrix lower', for a symmetric matrix, which `result` may replace."""
     times_symmetric(form, lower, matrix, room)
@@ -169,7 +182,7 @@ def sandwich(form: Form, lower: Floats, matrix: Floats, room: Floats, result: Fl
             result[row, column] = total
 
 
-@inline
+@_for_each_form
 def apply(form: Form, lower: Floats, vector: Floats, result: Floats) -> None:
     """`result` may replace `vector`."""
     for row in range(form.d - 1, -1, -1):
@@ -179,7 +192,7 @@ def apply(form: Form, lower: Floats, vector: Floats, result: Floats) -> None:
         result[row] = total
 
 
-@inline
+@_for_each_form
 def add_applied(form: Form, factor: float, matrix: Floats, vector: Floats, result: Floats) -> None:
     """Adds `factor` times a symmetric matrix times a vector."""
     for row in range(form.d):
@@ -190,7 +203,7 @@ def add_applied(form: Form, factor: float, matrix: Floats, vector: Floats, resul
         result[row] += factor * total
 
 
-@inline
+@_for_each_form
 def solve(form: Form, lower: Floats, vector: Floats) -> None:
     for row in range(form.d):
         left = vector[row]
@@ -199,7 +212,7 @@ def solve(form: Form, lower: Floats, vector: Floats) -> None:
         vector[row] = left / lower[row, row]
 
 
-@inline
+@_for_each_form
 def solve_transposed(form: Form, lower: Floats, vector: Floats) -> None:
     for column in range(form.d - 1, -1, -1):
         left = vector[column]
@@ -208,7 +221,7 @@ def solve_transposed(form: Form, lower: Floats, vector: Floats) -> None:
         vector[column] = left / lower[column, column]
 
 
-@inline
+@_for_each_form
 def squared_distance(form: Form, whitener: Floats, one: Floats, other: Floats) -> float:
     """The squared length of a lower triangle times the difference of two vectors."""
     total = 0.0

@@ -10,6 +10,7 @@ from mixstudy.validation.checks import METHODS, Verdict
 from mixstudy.validation.glides import glides_agree, glides_keep_the_prior
 from mixstudy.validation.moves import MOVES, keeps_the_prior
 from mixstudy.validation.optimum import reaches_the_optimum
+from mixstudy.validation.vectors import VECTOR_CHECKS
 from mixstudy.validation.weights import WEIGHT_CHECKS
 
 CHECKS = (prior_recovery, exact_agreement, invariance, calibration)
@@ -19,6 +20,7 @@ CHECKS_OF = (
     | {"em": (reaches_the_optimum,)}
     | WEIGHT_CHECKS
     | {"glide": (glides_keep_the_prior, glides_agree), "trajectory": (glides_keep_the_prior,)}
+    | VECTOR_CHECKS
 )
 QUICK_EFFORT, FULL_EFFORT = 1, 8
 

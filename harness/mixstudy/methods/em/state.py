@@ -12,7 +12,7 @@ import numpy as np
 from mixstudy.methods.job import Job
 from mixstudy.model.allocation import Allocation
 from mixstudy.model.components import by_family, new_mixture
-from mixstudy.model.components.vector.records import form_of, width_for
+from mixstudy.model.components.vector.records import form_of
 from mixstudy.model.data import Data, VectorUnits
 from mixstudy.model.likelihood import new_rows
 from mixstudy.model.mixture import Mixture
@@ -48,7 +48,7 @@ class State(NamedTuple):
         if d > 1:
             mixture.is_full = prior.covariance == "full"
             plan.is_spherical = prior.covariance == "spherical"
-            sums, edges = Allocation.zeros(width_for(d)), np.empty(0)
+            sums, edges = Allocation.zeros(d), np.empty(0)
             blur = cast(VectorUnits, data.units).blur
         else:
             sums, edges, blur = Allocation.zeros(), _edges(job), np.zeros(1)

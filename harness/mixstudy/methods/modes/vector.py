@@ -6,10 +6,12 @@ cut in two, a clump set apart, two components joined or one left out.
 
 import math
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+from scipy.cluster.vq import ClusterError, kmeans2
 from scipy.spatial import cKDTree
 
 from mixstudy.methods.job import Job
@@ -28,6 +30,7 @@ _LANDMARKS = 1000  # observations that the starts are made from
 # A larger sample is searched in part, and the best modes are then carried to the whole.
 _LARGEST_WHOLE, _PART, _CARRIED, _LAST_STEPS = 6000, 3000, 3, 2
 _CLUMP_SIZES, _CLUMPS = (4, 16, 64), 2
+_MOST_CLUSTERS, _CLUSTERINGS = 8, 2
 _TIMIDITY = 0.5  # observations' worth of a typical variance, in each start
 
 
@@ -66,7 +69,22 @@ class VectorSearch(Search):
         if len(self._x) > 1:
             self.climb_from(self._fitted([np.ones((1, len(self._x)))]), 1)
             self.follow()
+            self._climb_from_clusters(np.random.default_rng(0))
+            self.follow()
         return self
+
+    def _climb_from_clusters(self, rng: np.random.Generator) -> None:
+        """In many dimensions several clusters may pay together, though no single cut does."""
+        points = self._x if self._is_spherical else self._x / self._x.std(axis=0)
+        least, most = int(self.prior.k_min), min(int(self.prior.k_max), len(points) // 2)
+        for k in range(max(least, 2), min(max(least, _MOST_CLUSTERS), most) + 1):
+            sharings = []
+            for _ in range(_CLUSTERINGS):
+                with suppress(ClusterError), np.errstate(invalid="ignore"):
+                    labels = kmeans2(points, k, minit="++", missing="raise", seed=rng)[1]
+                    sharings.append(np.eye(k)[:, labels])
+            if sharings:
+                self.climb_from(self._fitted(sharings), k)
 
     def starts_beside(self, mode: Mode, k: int) -> Floats:
         _evaluate_at(self._reader, mode.center, mode.k)

@@ -15,7 +15,6 @@ from mixstudy.model.components.vector.records import (
     VectorMixture,
     form_of,
     full_form,
-    width_for,
 )
 from mixstudy.model.data import VectorUnits
 from mixstudy.model.matrices import covariance_of, is_diagonal
@@ -32,7 +31,7 @@ def standardize(
     prior: Prior, observations: Observations, units: VectorUnits
 ) -> StandardVectorPrior:
     given, d = prior.vector(observations), observations.d
-    standard, areas = StandardVectorPrior.zeros(width_for(d)), np.outer(units.scale, units.scale)
+    standard, areas = StandardVectorPrior.zeros(d), np.outer(units.scale, units.scale)
     standard.is_full = prior.covariance == "full"
     standard.is_spherical = prior.covariance == "spherical"
     standard.block = block = d if standard.is_full else 1
@@ -53,12 +52,12 @@ def standardize(
         for ratio in ratios:
             check_reach(key, ratio)
     standard.is_vague = spread.diagonal().max() > VAGUE**2
-    standard.mean_center[:d] = standard.law_center[:, :d] = center
-    (standard.rate_rate if standard.random_rate else standard.precision_rate)[:d, :d] = rate
+    standard.mean_center[:] = standard.law_center[:] = center
+    (standard.rate_rate if standard.random_rate else standard.precision_rate)[:] = rate
     spreads = np.stack([spread, spread, rate])
     if len(observations) > d:
         values = (observations.values - units.center) / units.scale
-        standard.law_center[SAMPLE, :d], spreads[SAMPLE] = values.mean(0), covariance_of(values)
+        standard.law_center[SAMPLE], spreads[SAMPLE] = values.mean(0), covariance_of(values)
     log_rate = share * _fill_laws(standard, spreads)
 
     standard.log_mean_unit = math.fsum(map(math.log, units.scale))

@@ -1,10 +1,13 @@
-"""What a vector's mixture and prior hold besides a scalar's."""
+"""What a vector's mixture and prior hold besides a scalar's.
+
+The records are as wide as the vectors are long, so each d has kernels of its own, in which the
+compiler knows the length of every loop.
+"""
 
 from typing import Annotated
 
 import numpy as np
 
-from mixstudy.limits import MAX_D
 from mixstudy.model.mixture import CAPACITY, Mixture
 from mixstudy.model.standard_prior import StandardPrior
 from mixstudy.numerics.arrays import AXIS, LANES, Floats, Ints, Singles
@@ -17,13 +20,7 @@ ONE, TWO, THREE, BORN, PARENT, LOWER, UPPER = range(7)
 PRIOR, SAMPLE = range(2)
 
 
-def width_for(d: int) -> int:
-    """Pairs have kernels of their own, without loops. All longer vectors share one set."""
-    return 2 if d == 2 else MAX_D
-
-
 class VectorMixture(Mixture):
-    d: int
     is_full: bool
     root: Annotated[Floats, float, (CAPACITY, AXIS, AXIS)]  # the variance's Cholesky factor
     inverse_root: Annotated[Floats, float, (CAPACITY, AXIS, AXIS)]
@@ -51,9 +48,9 @@ class StandardVectorPrior(StandardPrior):
 
 @inline
 def form_of(mixture: VectorMixture) -> Form:
-    return Form(2 if mixture.mean.shape[1] == 2 else mixture.d, mixture.is_full)
+    return Form(mixture.mean.shape[1], mixture.is_full)
 
 
 @inline
 def full_form(mixture: VectorMixture) -> Form:
-    return Form(form_of(mixture).d, mixture.d > 0)
+    return Form(mixture.mean.shape[1], mixture.mean.shape[1] > 0)

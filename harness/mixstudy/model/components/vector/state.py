@@ -6,7 +6,6 @@ from mixstudy.model.components.vector.records import (
     StandardVectorPrior,
     VectorMixture,
     form_of,
-    width_for,
 )
 from mixstudy.model.data import VectorUnits
 from mixstudy.model.mixture import SMALLEST_WEIGHT, Component
@@ -23,8 +22,8 @@ _SMALLEST_SD, _LARGEST_SD = 1e-12, 1e12
 
 
 def new_mixture(units: VectorUnits, prior: StandardVectorPrior | None) -> VectorMixture:
-    mixture = VectorMixture.zeros(width_for(len(units.center)))
-    mixture.d, mixture.is_full = len(units.center), prior is None or prior.is_full
+    mixture = VectorMixture.zeros(len(units.center))
+    mixture.is_full = prior is None or prior.is_full
     return mixture
 
 
