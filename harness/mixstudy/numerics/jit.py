@@ -36,18 +36,23 @@ def kernel(function: Function) -> Function:
 
     It is compiled at its first call, and again for arguments of other types.
     """
-    versions: list[Any] = []
+    compiled: Any = None
 
     @wraps(function)
     def call(*arguments: Any) -> Any:
-        for compiled in versions:
+        nonlocal compiled
+        if compiled is not None:
             try:
                 return compiled(*arguments)
-            except TypeError:  # compiled code raises none: these are not its types
-                continue
+            except TypeError:  # compiled code raises none, so these are new types
+                pass
         # numba's own lock, which keeps all of this off a fit's time and its time limit.
         with global_compiler_lock:
-            versions.append(compiled := _load(function, arguments))
+            loaded = _load(function, arguments)
+            compiled = compiled or loaded
+            for signature, version in loaded.overloads.items():
+                if signature not in compiled.overloads:
+                    compiled.add_overload(version)
         return compiled(*arguments)
 
     return cast(Function, call)

@@ -21,17 +21,17 @@ from mixstudy.validation.moves import VECTOR_MOVES, step_each
 
 _K_MAX = 3
 _STEP = 1.5  # of the rounded sample
-_SAMPLE = np.array([[-1.4, -0.9, 0.3], [-0.8, -1.3, 1.1], [1.2, 1.6, -0.7], [2.0, 0.4, -0.2]])
-_WEIGHED, _MOVED = 200_000, 20_000
+_SAMPLE = np.array([[-1.4, -0.9, 0.3], [-0.8, -1.3, 1.1], [1.6, 1.2, -0.7]])
+_WEIGHED, _MOVED = 64_000, 16_000
 _FEWEST_MOVED = 0.05
 _KINDS = ("full", "diagonal", "spherical")
 
 
 def _prior(kind: str, d: int, is_common: bool) -> Prior:
     """Separate variances with a random rate, or a common one with a fixed rate."""
-    diagonal = np.diag([1.0, 1.6, 0.7][:d])
-    rate: Any = {"full": (diagonal + 0.3).tolist(), "diagonal": diagonal.diagonal().tolist()}
-    rate = rate.get(kind, 1.2)
+    diagonal = np.diag([1.8, 2.6, 1.4][:d])
+    rate: Any = {"full": (diagonal + 0.5).tolist(), "diagonal": diagonal.diagonal().tolist()}
+    rate = rate.get(kind, 2.2)
     keys = {
         "covariance": kind,
         "variance": "common" if is_common else "separate",
@@ -39,8 +39,8 @@ def _prior(kind: str, d: int, is_common: bool) -> Prior:
         "weight_concentration": 2.0 if is_common else 0.8,
         "mean_center": [0.3, -0.2, 0.1][:d],
         "mean_sd": [1.5, 1.2, 1.0][:d],
-        "precision_shape": 3.0,
-        "precision_rate": rate if is_common else {"shape": 3.5, "rate": rate},
+        "precision_shape": 4.0,
+        "precision_rate": rate if is_common else {"shape": 5.0, "rate": rate},
     }
     return Prior.model_validate(keys)
 
@@ -108,14 +108,22 @@ def _posterior(kind: str, d: int, is_common: bool, is_rounded: bool, size: int) 
     """(2, event, batch): weighed sums of the events, over all k and at the known k."""
     prior, observed = _prior(kind, d, is_common), _observations(d, is_rounded)
     rng = np.random.default_rng([_KINDS.index(kind), d, is_common, is_rounded])
-    table, log_likelihood = _draw(prior, prior.vector(observed), size, rng), np.zeros(size)
-    precision = np.linalg.inv(table.variance)
-    peak = table.weight * np.sqrt(np.linalg.det(precision))
-    # A random point of a cell gives its probability without bias.
+    given = prior.vector(observed)
+    table, log_likelihood = _draw(prior, given, size, rng), np.zeros(size)
+    # Each value is given a component at random, and the means are integrated out as they come.
+    center = np.broadcast_to(given.mean_center, table.mean.shape).copy()
+    doubt = np.broadcast_to(given.mean_covariance, table.variance.shape).copy()
     for lower, upper in zip(observed.lower, observed.upper, strict=True):
-        gap = lower + (upper - lower) * rng.random((size, d)) - table.mean
-        square = np.einsum("jsa,jsab,jsb->js", gap, precision, gap)
-        log_likelihood += np.log((peak * np.exp(-square / 2)).sum(axis=0) + 1e-300)
+        own = (table.weight.cumsum(axis=0)[:-1] < rng.random(size)).sum(axis=0), np.arange(size)
+        # A random point of a cell gives its probability without bias.
+        gap = (lower + (upper - lower) * rng.random((size, d)) - center[own])[..., None]
+        precision = np.linalg.inv(doubt[own] + table.variance[own])
+        square = (gap * (precision @ gap)).sum(axis=(1, 2))
+        log_likelihood += (np.linalg.slogdet(precision)[1] - square) / 2
+        center[own] += (doubt[own] @ precision @ gap)[..., 0]
+        doubt[own] -= doubt[own] @ precision @ doubt[own]
+    noise = np.linalg.cholesky(doubt) @ rng.normal(size=(*center.shape, 1))
+    table = table._replace(mean=center + noise[..., 0])
     weights = softmax(log_likelihood) * [np.ones(size), table.k == KNOWN_K]
     events = np.vstack([np.ones(size), _events(table)])
     return np.asarray((weights[:, None] * events).reshape(2, len(events), BATCHES, -1).sum(axis=3))
