@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -24,7 +25,7 @@ from mixstudy.validation import suite
 def test_the_quick_form_passes_and_draws_its_plots(tmp_path):
     result = CliRunner().invoke(app, ["validate", "--quick", "--out", str(tmp_path)])
     assert result.exit_code == 0, result.output
-    assert "197 of 197 checks passed" in result.output
+    assert re.search(r"\b([3-9]\d\d) of \1 checks passed", result.output)
     assert (tmp_path / "ranks.png").stat().st_size > 10_000
 
 
@@ -123,6 +124,7 @@ def test_a_failure_makes_the_command_exit_non_zero(monkeypatch, tmp_path):
     assert "FAILED" in result.output
 
 
+VECTOR = "model/components/vector/"
 PLANTED = {
     "rjmcmc, split/merge only": (
         "moves/split_merge.py",
@@ -153,15 +155,20 @@ PLANTED = {
         "total += flight.tether[at] *",
         "total += 0 * flight.tether[at] *",
     ),
+    "gibbs: full": (VECTOR + "conditionals.py", "shape - (form.d - 1 - row) / 2", "shape"),
+    "split: diagonal": (VECTOR + "split.py", "(1 + (prior.block + 1) * ", "(1 + prior.block * "),
+    "gibbs: spherical": (VECTOR + "conditionals.py", "0.5 / prior.share", "0.5 / prior.share**2"),
 }
 FIRST_CHECKS = """
 import sys
-from mixstudy.validation.suite import validate
+from mixstudy.validation.suite import CHECKS_OF, validate
 
-for name, _, case in (given.partition(": ") for given in sys.argv[1:]):
+for given in sys.argv[1:]:
+    name, _, case = (given, "", "") if given in CHECKS_OF else given.partition(": ")
     print(next(verdict for verdict in validate(1, 1, [name]) if case in verdict.case).passed)
 """
 GROUPS = {"jumps": slice(2), "modes": slice(2, 5), "lone, test": slice(5, 7), "tether": slice(7, 8)}
+GROUPS |= {"vectors": slice(8, 11)}
 
 
 @pytest.mark.parametrize("names", [list(PLANTED)[part] for part in GROUPS.values()], ids=GROUPS)

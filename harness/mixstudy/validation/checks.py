@@ -17,7 +17,7 @@ from mixstudy.model.observations import Observations
 from mixstudy.model.prior import Prior
 from mixstudy.numerics.arrays import Floats, Ints
 
-# For one check. With about two hundred checks, right samplers fail one run in five hundred.
+# For one check. With over three hundred checks, right samplers fail one run in three hundred.
 SIGNIFICANCE = 1e-5
 # A probability with a larger standard error than this shows too little to pass.
 _LARGEST_ERROR = 0.025
