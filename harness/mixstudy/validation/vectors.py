@@ -61,9 +61,9 @@ def _wishart(kind: str, shape: float, rates: Floats, rng: np.random.Generator) -
     if kind != "full":
         unit = rng.gamma(shape, size=(*many, d if kind == "diagonal" else 1))
         return np.asarray((unit / rates.diagonal(axis1=-2, axis2=-1))[..., None] * np.eye(d))
-    unit = stats.wishart.rvs(2 * shape, np.eye(d) / 2, size=int(np.prod(many)), random_state=rng)
+    plain = stats.wishart.rvs(2 * shape, np.eye(d) / 2, size=int(np.prod(many)), random_state=rng)
     root = np.linalg.cholesky(np.linalg.inv(rates))
-    return np.asarray(root @ unit.reshape(rates.shape) @ root.swapaxes(-2, -1))
+    return np.asarray(root @ np.reshape(plain, rates.shape) @ root.swapaxes(-2, -1))
 
 
 def _draw(prior: Prior, given: VectorPrior, size: int, rng: np.random.Generator) -> MixtureTable:
@@ -77,8 +77,8 @@ def _draw(prior: Prior, given: VectorPrior, size: int, rng: np.random.Generator)
         rates = _wishart(prior.covariance, given.rate_shape, rates, rng)
     rates = np.broadcast_to(rates, (1 if prior.variance == "common" else _K_MAX, *rates.shape))
     variance = np.linalg.inv(_wishart(prior.covariance, given.precision_shape, rates, rng))
-    variance = np.broadcast_to(variance, (_K_MAX, *variance.shape[1:])).copy()
-    return MixtureTable(k, weight / weight.sum(axis=0), mean, variance)
+    variance = np.broadcast_to(variance, (_K_MAX, *variance.shape[1:]))
+    return MixtureTable(k, weight / weight.sum(axis=0), mean, np.array(variance, float, order="C"))
 
 
 def _events(table: MixtureTable) -> Floats:
