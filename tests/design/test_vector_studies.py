@@ -191,7 +191,7 @@ def test_measures_of_vectors_have_a_row_for_each_coordinate(tree):
     errors = plane["component_mean"] - plane["true_mean"]
     assert abs(errors).max() < 1
     table = mixstudy.summarize(cube).set_index(["arm", "measure"])["estimate"]
-    bias = errors.sel(component=1, dimension=2).mean()
+    bias = errors.sel(component=1, dimension=2).mean().item()
     assert table["plane", "component_mean_bias[1,2]"] == pytest.approx(bias)
     assert table["plane", "means_rmse"] == pytest.approx((errors**2).mean() ** 0.5)
     assert {("line", "component_mean_bias[2]"), ("plane", "component_weight_bias[2]")} < {

@@ -46,6 +46,16 @@ def test_rows_with_a_missing_coordinate_are_dropped_and_counted(tmp_path):
     assert (sample.rows.tolist(), sample.kept) == ([2, 2, 5], {"id": ["1", "1", "4"]})
 
 
+@pytest.mark.parametrize("labels", [np.arange(30), np.arange(30) ** 2, np.arange(30) % 3])
+def test_a_column_of_labels_is_a_coordinate_only_if_it_is_chosen(labels, tmp_path):
+    table = pd.DataFrame({"x": np.sin(np.arange(30)), "site": labels})
+    table.to_csv(path := tmp_path / "a.csv", index=False)
+    with pytest.raises(InputError, match="'site' may be a label"):
+        read_samples(path, Reading(joint=True))
+    (sample,), _ = read_samples(path, Reading(joint=True, columns=["site", "x"]))
+    assert sample.values[:, 0].tolist() == labels.tolist()
+
+
 def test_json_is_the_python_fits_summary(table, file):
     printed = json.loads(run(file, "--joint", *SHORT, "--json").stdout, parse_constant=pytest.fail)
     fit = mixstudy.fit(table.drop(columns="site").dropna(), k=2, sweeps=1000)

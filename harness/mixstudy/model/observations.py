@@ -67,7 +67,9 @@ class Observations:
         """What was assumed, or seen, about the recording. A study never asks."""
         if self.measured is None:
             named = zip(self.names, self.coordinates, strict=False)
-            return tuple(f"In {name}: {note}" for name, each in named for note in each.notes)
+            return tuple(
+                f"In {name}: {_for_vectors(note)}" for name, each in named for note in each.notes
+            )
         notes = [f"Values repeat, so they are taken as {self.grid}."] if self.grid else []
         if not self.resolution and len(np.unique(self.measured)) < len(self.measured):
             notes.append(_TIES_NOTE)
@@ -121,12 +123,17 @@ def _step_of_each(resolution: Any, d: int) -> list[Any]:
     return steps
 
 
+def _for_vectors(advice: str) -> str:
+    if "censor" not in advice:
+        return advice
+    return f"{advice.removesuffix('.')}. Only a column that is fitted alone can be censored."
+
+
 def _observe_coordinate(name: str, values: Any, step: float | None, log: bool) -> Observations:
     try:
         part = _observe_column(values, step, None, None, None, log)
     except InputError as fault:
-        alone = ". Only a column that is fitted alone can be censored" * ("censor" in str(fault))
-        raise InputError(f"{name}: {fault}{alone}") from None
+        raise InputError(f"{name}: {_for_vectors(str(fault))}") from None
     if np.isinf(part.lower).any():
         raise InputError(
             f"{name}: a value within half a step of zero has no logarithm, and a coordinate of a "

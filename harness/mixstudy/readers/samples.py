@@ -27,6 +27,7 @@ from mixstudy.readers.reading import (
 )
 
 _FEWEST_SUMMED = 8  # the last of fewer values can equal the others' sum by chance
+_FEWEST_NAMED, _MOST_GROUPS = 20, 10  # rows, and groups, that a column of labels is taken to name
 
 
 @dataclass(frozen=True)
@@ -209,6 +210,20 @@ def _joint_sample(
     )
 
 
+def _refuse_labels(sample: Sample) -> None:
+    """Of columns that nobody chose: whole numbers that count the rows, or name groups of them."""
+    for name, column in zip(sample.coordinates, sample.values.T, strict=False):
+        values = column[np.unique(sample.rows, return_index=True)[1]]
+        distinct, steps, n = len(np.unique(values)), np.diff(values), len(values)
+        numbers_rows = (steps == 1).all() or distinct == n >= _FEWEST_NAMED
+        names_groups = distinct <= min(_MOST_GROUPS, n / 5) or np.count_nonzero(steps) < n / 2
+        if distinct > 1 and (values == np.rint(values)).all() and (numbers_rows or names_groups):
+            raise InputError(
+                f"{name!r} may be a label, not a measurement. Choose the coordinates with "
+                f"--column, from {listed(sample.coordinates)}, or set it aside with --keep"
+            )
+
+
 def read_samples(
     path: Path, reading: Reading, censor_below: float | None = None
 ) -> tuple[list[Sample], list[str]]:
@@ -234,4 +249,6 @@ def read_samples(
             )
             for each in ([chosen] if reading.stack or reading.joint else [[at] for at in chosen])
         ]
+        if not reading.columns:
+            _refuse_labels(samples[0])
     return samples, source.notes

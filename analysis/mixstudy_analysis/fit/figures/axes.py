@@ -55,7 +55,7 @@ def value_axis(
     )
     axes.set(**{f"{along}label": label, f"{along}lim": limits})
     if findings.log:
-        log_scale(axes, along, round(2 * inches) + 1)
+        log_scale(axes, along, max(round(2 * inches) + 1, 5))
 
 
 def with_legend(chart: Chart, axes: Axes) -> Chart:

@@ -40,7 +40,12 @@ def fit(
         str | None, _option("K", "A known k; or several, as 1-7, to compare by DIC.", "--k")
     ] = None,
     prior: Annotated[
-        str, _option("PRESET", "richardson-green (default), xue, mixak, or a .toml file.")
+        str,
+        _option(
+            "PRESET",
+            "richardson-green (default), fruehwirth-schnatter, miller-harrison, xue, mixak, or a "
+            ".toml file.",
+        ),
     ] = "richardson-green",
     k_max: Annotated[int | None, _option("K", "The largest k that the prior allows.")] = None,
     k_prior: Annotated[
