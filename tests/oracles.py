@@ -2,12 +2,15 @@
 
 import json
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from scipy import special, stats
 
+from mixstudy.methods.settings import Settings
 from mixstudy.model.table import MixtureTable
 from mixstudy.model.truth import Truth
+from mixstudy.variables import VARIABLES
 
 DATA = Path(__file__).with_name("data")
 HETEROGENEOUS, HOMOGENEOUS = [-3.0, 0, 4, 11, 16], [0.0, 2, 4, 6, 8]
@@ -78,3 +81,17 @@ def total_variation(first, second):
 def partition_references(data):
     lines = (DATA / "reference" / "partitions.jsonl").read_text().splitlines()
     return [row for row in map(json.loads, lines) if row["data"] == data]
+
+
+class Given(Settings):
+    """A method that returns the posterior that it was made with."""
+
+    variables = tuple(VARIABLES)
+    posterior: Any
+
+    @property
+    def is_audited(self):
+        return False
+
+    def load(self):
+        return lambda job: self.posterior

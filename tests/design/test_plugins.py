@@ -7,7 +7,8 @@ import pytest
 from mixstudy import InputError
 from mixstudy.design.methods import parse_method
 from mixstudy.design.sources import find_source, importable
-from mixstudy.methods.plugin import Plugin, check_returned
+from mixstudy.methods.job import Job
+from mixstudy.methods.plugin import check_returned
 from mixstudy.model.observations import observe
 from mixstudy.model.prior import Prior
 
@@ -82,8 +83,8 @@ def project(tmp_path):
 def call(project, target, values=(1.0, 2.0, 4.0), **settings):
     observations = observe(list(values), resolution=0.0, censor_above=3.0)
     with importable([find_source(target, [project])]):
-        plugin = Plugin(parse_method({"callable": target, **settings}).settings)
-        return plugin(observations, Prior.model_validate({}), np.random.default_rng(0))
+        plugin = parse_method({"callable": target, **settings}).settings.load()
+        return plugin(Job(observations, Prior.model_validate({}), np.random.default_rng(0)))
 
 
 @pytest.mark.parametrize(

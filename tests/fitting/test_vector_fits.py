@@ -11,6 +11,7 @@ from mixstudy.fitting.engine import fit_observations
 from mixstudy.methods.posterior import Draws, Posterior
 from mixstudy.model.observations import observe
 from mixstudy.model.prior import Prior
+from oracles import Given
 from study_kit import first_cell, small_spec
 
 SCALES = np.array([1, 1e-4, 1e5])
@@ -95,7 +96,7 @@ def judged(mean, variance):
     draws = Draws(np.full(mean.shape[:2], 2), weight, mean, variance)
     y = observe(np.random.default_rng(1).normal(size=(30, 2)) * 3)
     prior, rng = Prior.model_validate({}), np.random.default_rng(1)
-    return " ".join(fit_observations(y, lambda *_: Posterior(draws), prior, rng).problems)
+    return " ".join(fit_observations(y, Given(posterior=Posterior(draws)), prior, rng).problems)
 
 
 def test_a_slow_coordinate_is_seen_though_the_first_gives_no_order():

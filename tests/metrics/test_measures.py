@@ -21,7 +21,7 @@ from mixstudy.model.observations import observe
 from mixstudy.model.prior import Prior
 from mixstudy.model.truth import Truth
 from mixstudy.numerics.jit import kernel
-from oracles import HOMOGENEOUS, log_densities, log_terms, parameters, simulate
+from oracles import HOMOGENEOUS, Given, log_densities, log_terms, parameters, simulate
 
 PRIOR = Prior.model_validate("richardson-green")
 SHORT = RjmcmcSettings(sweeps=5000, thin=10)
@@ -77,7 +77,7 @@ def test_deviance_dic_and_waic(fit):
 
 
 def as_plugin(draws):
-    return lambda observations, prior, rng: Posterior(draws)
+    return Given(posterior=Posterior(draws))
 
 
 def best_match(log_scores):
@@ -175,7 +175,7 @@ def test_the_swap_rate_counts_changes_in_the_order_of_unthinned_means():
 
 def measured(y, posterior, truth=None):
     return fit_observations(
-        observe(y, 0), lambda *_: posterior, PRIOR, np.random.default_rng(1), truth
+        observe(y, 0), Given(posterior=posterior), PRIOR, np.random.default_rng(1), truth
     )
 
 

@@ -8,7 +8,7 @@ from mixstudy.fitting.engine import fit_observations
 from mixstudy.methods.posterior import Draws, Posterior
 from mixstudy.model.observations import observe
 from mixstudy.model.prior import Prior
-from oracles import log_densities, simulate
+from oracles import Given, log_densities, simulate
 
 MEANS, WEIGHTS = np.array([-10.0, 0, 10]), np.array([0.2, 0.5, 0.3])
 Y, TRUTH = simulate(60, 1, MEANS, WEIGHTS, [1, 1, 1])
@@ -28,7 +28,7 @@ def process_draws():
 def fitted(posterior, truth=TRUTH, **keys):
     prior = Prior.model_validate({"weight_prior": "dirichlet-process", "k_max": 6} | keys)
     return fit_observations(
-        observe(Y), lambda *_: posterior, prior, np.random.default_rng(1), truth
+        observe(Y), Given(posterior=posterior), prior, np.random.default_rng(1), truth
     )
 
 

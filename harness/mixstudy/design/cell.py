@@ -4,14 +4,12 @@ from collections.abc import Mapping
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
-from mixstudy.design.methods import Method
 from mixstudy.design.sample import Sample
 from mixstudy.design.seeds import stream
 from mixstudy.design.spec import Study
 from mixstudy.errors import InputError
 from mixstudy.fitting.engine import fit_observations
-from mixstudy.methods.plugin import Plugin
-from mixstudy.methods.settings import PluginCall, Settings
+from mixstudy.methods.settings import Sampler, Settings
 from mixstudy.model.observations import Observations, observe
 from mixstudy.model.prior import Prior
 from mixstudy.model.truth import Truth
@@ -34,16 +32,16 @@ class Cells:
 
     def _fitter(
         self, prior_label: str, method: str, k_true: int | None
-    ) -> tuple[Settings | Plugin, Prior, list[Any]]:
+    ) -> tuple[Settings, Sampler, Prior, list[Any]]:
         """A method ready to call, its prior, and their part in the stream of a fit."""
         prior = self.study.prior_for(prior_label, method)
         settings = self.study.settings_for(method, k_true)
         # Defaults are left out, so that a setting added later changes no stream.
         values = [
             prior.model_dump(mode="json", exclude_defaults=True),
-            Method(settings).definition(exclude_defaults=True),
+            settings.definition(exclude_defaults=True),
         ]
-        return Plugin(settings) if isinstance(settings, PluginCall) else settings, prior, values
+        return settings, settings.load(), prior, values
 
 
 class Cell:
@@ -73,15 +71,15 @@ class Cell:
             k = truth.k
             if k is None:
                 raise ValueError("the method needs the true k, and the generator returned none")
-        method, prior, values = self._cells.fitter(self.labels["prior"], label, k)
+        method, sampler, prior, values = self._cells.fitter(self.labels["prior"], label, k)
         if k not in self._fit_keys:
             recording = self._recording.model_dump(exclude_defaults=True)
             self._fit_keys[k] = digest("fit", *self._values, recording, *values)
         rng = stream(self._fit_keys[k], replicate)
         observations = self.recorded(exact)
-        if self._population.d is None and isinstance(method, Settings):
+        if self._population.d is None:
             method.check_sample(len(exact), observations.d, prior, observations.coarsened)
-        return fit_observations(observations, method, prior, rng, truth)
+        return fit_observations(observations, method, prior, rng, truth, sampler=sampler)
 
     def sample_of(self, fit: "Fit") -> Sample:
         assert fit.truth

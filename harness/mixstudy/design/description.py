@@ -68,9 +68,7 @@ def manifest_of(study: Study, sources: Sources) -> Manifest:
     def method(label: str) -> stored.Method:
         each = study.methods[label]
         value, brief = each.definition(), each.definition(exclude_defaults=True)
-        version = (
-            {} if isinstance(each.settings, PluginCall) else {ALGORITHM: each.settings.version}
-        )
+        version = {ALGORITHM: each.settings.version} if each.settings.version else {}
         laid_over = priors[label] if each.prior else {}
         return stored.Method(
             **_code(value | version, sources.get(Place("methods", label))),

@@ -17,7 +17,7 @@ class _Extent(Table):
 
 @dataclass(frozen=True)
 class Method:
-    settings: Settings | PluginCall
+    settings: Settings
     prior: dict[str, Any] | None = None  # as written, to be laid over the cell's
     replicates: int | None = None
     time_limit: float | None = None
@@ -29,11 +29,7 @@ class Method:
     def definition(self, exclude_defaults: bool = False) -> dict[str, Any]:
         """What decides the method's numbers, as the spec would write it."""
         prior = {"prior": self.prior} if self.prior else {}
-        if isinstance(self.settings, PluginCall):
-            return {"callable": self.settings.callable, **self.settings.keywords} | prior
-        name = self.settings.model_dump(include={"sampler"})
-        settings = self.settings.model_dump(mode="json", exclude_defaults=exclude_defaults)
-        return name | settings | prior
+        return self.settings.definition(exclude_defaults) | prior
 
 
 def prior_table(given: Any) -> dict[str, Any]:

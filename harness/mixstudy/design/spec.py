@@ -16,7 +16,7 @@ from mixstudy.design.levels import Levels, parsed, read_levels
 from mixstudy.design.methods import prior_table, read_methods
 from mixstudy.design.metrics import parse_metric
 from mixstudy.errors import InputError
-from mixstudy.methods.settings import PluginCall, Settings
+from mixstudy.methods.settings import Settings
 from mixstudy.model.prior import Prior, laid_over
 from mixstudy.schema import Count, Positive, Table, Whole, fold_keyword, plain_errors
 from mixstudy.store.layout import check_size
@@ -122,7 +122,7 @@ class Study:
             self._overlaid[prior, method] = parsed(Prior.model_validate, both, place)
         return self._overlaid[prior, method]
 
-    def settings_for(self, method: str, k_true: int | None) -> Settings | PluginCall:
+    def settings_for(self, method: str, k_true: int | None) -> Settings:
         settings = self.methods[method].settings
         told = self.methods[method].told_true_k
         return settings.model_copy(update={"k": k_true}) if told else settings
@@ -141,8 +141,7 @@ class Study:
                 place = f"methods.{label}.prior" if method.prior else f"priors.{name}"
                 prior.for_dimension(d, place)
             for k in true_ks if method.told_true_k else [None]:
-                if isinstance(settings := self.settings_for(label, k), PluginCall):
-                    continue
+                settings = self.settings_for(label, k)
                 for n, prior, coarsened in product(levels["n"], priors.values(), coarsenings):
                     try:
                         if not dimensions:

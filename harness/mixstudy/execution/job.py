@@ -19,8 +19,6 @@ from mixstudy.design.spec import Study
 from mixstudy.design.watching import Watcher
 from mixstudy.errors import InputError
 from mixstudy.methods.functions import describe
-from mixstudy.methods.plugin import Plugin
-from mixstudy.methods.settings import PluginCall
 from mixstudy.model.truth import Truth
 from mixstudy.numerics.arrays import Floats, Ints
 from mixstudy.store.layout import BLOCK_FITS, Layout
@@ -51,8 +49,7 @@ class Job:
         if self.simulation_version != simulation_version():
             raise InputError(f"NumPy {np.__version__} simulates other samples than the driver's")
         for method in self.study.methods.values():
-            if not isinstance(method.settings, PluginCall):
-                import_module(method.settings.module)
+            import_module(method.settings.module)
         watcher = Watcher(self.sources, self._settings)
         with importable(self.sources.values()), closing(watcher):
             yield Work(self, watcher)
@@ -144,9 +141,7 @@ class Work:
 
     def _load(self, place: Place) -> Callable[..., Any]:
         if place.table == "methods":
-            settings = self._study.methods[place.name].settings
-            assert isinstance(settings, PluginCall)
-            return Plugin(settings)
+            return self._study.methods[place.name].settings.load()
         if place.table == "metrics":
             return self._study.metrics[place.name].load()
         generator = self._study.arms[place.name].generator

@@ -1,16 +1,13 @@
 """Run one method on one sample, and measure what it gives. Studies and `fit` both come here."""
 
-from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
-from importlib import import_module
 
 import numpy as np
 
 from mixstudy.fitting.result import Fit
 from mixstudy.methods.job import Job, Progress, silent
 from mixstudy.methods.posterior import Posterior
-from mixstudy.methods.settings import Settings
+from mixstudy.methods.settings import Sampler, Settings
 from mixstudy.metrics.audit import missed_modes
 from mixstudy.metrics.diagnostics import check_chains, check_cloud, check_criteria, degeneracies
 from mixstudy.metrics.measure import count_posteriors, scanned_values, truth_values
@@ -19,9 +16,7 @@ from mixstudy.model.observations import Observations
 from mixstudy.model.prior import Prior
 from mixstudy.model.truth import Truth
 from mixstudy.numerics.clock import working_seconds
-from mixstudy.variables import Status
-
-PlugIn = Callable[[Observations, Prior, np.random.Generator], Posterior]
+from mixstudy.variables import VARIABLES, Status
 
 
 def _measured(
@@ -53,24 +48,25 @@ def _measured(
 
 def fit_observations(
     observations: Observations,
-    method: Settings | PlugIn,
+    method: Settings,
     prior: Prior,
     rng: np.random.Generator,
     truth: Truth | None = None,
     progress: Progress = silent,
+    sampler: Sampler | None = None,
 ) -> Fit:
-    """A plug-in that is given its k says so in an attribute, `known_k`."""
-    job, known_k = Job(observations, prior, rng, progress), getattr(method, "known_k", None)
-    if isinstance(method, Settings):
-        run = partial(import_module(method.module).sample, job, method)
-    else:
-        run = partial(method, observations, prior, rng)
+    """`sampler` is the method's, if it has been loaded."""
+    job, known_k = Job(observations, prior, rng, progress), method.known_k
+    sampler = sampler or method.load()
     started = working_seconds()
-    posterior = run()
+    posterior = sampler(job)
+    undeclared = VARIABLES.keys() & posterior.values.keys() - set(method.variables)
+    assert not undeclared, f"the method gave {undeclared}, which it does not declare"
     while not (fit := _measured(job, posterior, known_k, truth)):
+        assert posterior.longer
         posterior = posterior.longer()
     if posterior.draws is not None:
-        if isinstance(method, Settings) and method.is_audited:
+        if method.is_audited:
             fit.problems += tuple(missed_modes(fit.sampled, known_k))
         fit.problems += tuple(degeneracies(fit.sampled, fit.values))
     if truth is not None:

@@ -8,11 +8,10 @@ from typing import Any
 import numpy as np
 
 from mixstudy.methods.functions import load_function
+from mixstudy.methods.job import Job
 from mixstudy.methods.posterior import Draws, Posterior
 from mixstudy.methods.settings import PluginCall
 from mixstudy.model.matrices import component_parameter
-from mixstudy.model.observations import Observations
-from mixstudy.model.prior import Prior
 from mixstudy.numerics.arrays import Floats, Ints
 from mixstudy.schema import unknown_name
 from mixstudy.variables import VARIABLES
@@ -35,9 +34,8 @@ class Plugin:
         parameters = inspect.signature(self._function).parameters
         self._bounds = [bound for bound in _BOUNDS if bound in parameters]
 
-    def __call__(
-        self, observations: Observations, prior: Prior, rng: np.random.Generator
-    ) -> Posterior:
+    def __call__(self, job: Job) -> Posterior:
+        observations, prior, rng = job.observations, job.stated_prior, job.rng
         # Copies, since the metrics read these arrays after a function that may sort them.
         bounds = {bound: getattr(observations, bound).copy() for bound in self._bounds}
         y, resolved = observations.values.copy(), prior.resolve(observations)

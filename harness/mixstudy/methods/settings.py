@@ -1,7 +1,9 @@
 """Each sampler's settings, and the registry of samplers. Importing this compiles nothing."""
 
-from collections.abc import Mapping
-from typing import Annotated, Any, ClassVar, Literal, Self
+from collections.abc import Callable, Mapping
+from functools import partial
+from importlib import import_module
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import BeforeValidator, Field, JsonValue, model_validator
 
@@ -9,9 +11,15 @@ from mixstudy.limits import MAX_EXACT_N, MAX_K, MAX_KEPT_COMPONENTS, MAX_POINTS
 from mixstudy.model.prior import Prior
 from mixstudy.schema import Count, Table, Whole, fold_keyword, unknown_name
 
+if TYPE_CHECKING:
+    from mixstudy.methods.job import Job
+    from mixstudy.methods.posterior import Posterior
+
+Sampler = Callable[["Job"], "Posterior"]
 KnownK = Annotated[Count, Field(le=MAX_K)]
 Tries = Annotated[Whole, Field(ge=0, le=100)]
 DEFAULT_CHAINS = 4
+_MARGINAL = ("log_marginal_likelihood", "log_marginal_likelihood_se")
 SPARE_VALUES = 4  # a component of em must hold the weight of d observations and this many more
 
 
@@ -41,13 +49,31 @@ def _require_static(prior: Prior, subject: str, remedy: str) -> None:
 
 
 class Settings(Table):
-    """How one method fits a sample. None stands for a default chosen from the sample."""
+    """How one method, built in or a user's, fits a sample.
+
+    None stands for a default chosen from the sample.
+    """
 
     module: ClassVar[str]  # holds `sample(job, settings) -> Posterior`
-    version: ClassVar[int]  # raised whenever the sampler's numbers change
+    version: ClassVar[int | None] = None  # raised whenever a built-in sampler's numbers change
     needs_k: ClassVar[bool] = False  # if so, a study that gives it none tells it the true k
     fits_vectors: ClassVar[bool] = False
-    is_bayesian: ClassVar[bool] = True  # if not, it gives one mixture and ignores the prior's laws
+    # A point is one mixture, and ignores the prior's laws. Only a result shows what a user's gives.
+    gives: ClassVar[Literal["draws", "a point", "probabilities", "any"]] = "draws"
+    # The cube's variables that it may give itself. All others are measured from its draws.
+    variables: ClassVar[tuple[str, ...]] = ()
+
+    def load(self) -> "Sampler":
+        """Import what it needs, which no fit is timed for."""
+        return partial(import_module(self.module).sample, settings=self)
+
+    def definition(self, exclude_defaults: bool = False) -> dict[str, Any]:
+        """As a spec would write it."""
+        settings = self.model_dump(mode="json", exclude_defaults=exclude_defaults)
+        return self.model_dump(include={"sampler"}) | settings
+
+    def largest_k(self, prior: Prior) -> int:
+        return self.known_k or prior.k_max
 
     @property
     def known_k(self) -> int | None:
@@ -81,6 +107,11 @@ class Settings(Table):
 class ChainSettings(Settings):
     usual_sweeps: ClassVar[int]  # the default for each chain, on a small sample
     fits_vectors = True
+    variables = (
+        "total_sweeps",
+        "swap_rate",
+        *(f"accept_{jump}" for jump in ("split", "merge", "birth", "death")),
+    )
 
     chains: Annotated[Count, Field(le=1024)] | None = None
     burn: Annotated[Whole, Field(ge=0)] | None = None
@@ -104,7 +135,7 @@ class ChainSettings(Settings):
         if self.thin is None:
             return
         draws = (self.chains or DEFAULT_CHAINS) * ((self.sweeps or self.usual_sweeps) // self.thin)
-        _check_kept(draws, self.known_k or prior.k_max, d, "raise thin")
+        _check_kept(draws, self.largest_k(prior), d, "raise thin")
 
 
 class GibbsSettings(ChainSettings):
@@ -176,6 +207,7 @@ class TelescopingSettings(ChainSettings):
 
 class FuWangSettings(Settings):
     module = "mixstudy.methods.fu_wang"
+    variables = ("p_k", "p_k_se", "effective_points", *_MARGINAL)
     fits_vectors = True
     version = 2
 
@@ -205,7 +237,7 @@ class FuWangSettings(Settings):
         super().check_vectors(rounded)
 
     def check_memory(self, d: int, prior: Prior) -> None:
-        largest_k = self.k or prior.k_max
+        largest_k = self.largest_k(prior)
         _check_kept(self.draws, largest_k, d, "lower draws")
         blocks = 1 if self.k else prior.k_max
         if self.points is None:
@@ -218,6 +250,8 @@ class FuWangSettings(Settings):
 
 class ExactSettings(Settings):
     module = "mixstudy.methods.exact"
+    gives = "probabilities"
+    variables = ("p_k", "p_k_se", "p_filled", "p_filled_se", "mean_concentration", *_MARGINAL)
     version = 1
 
     sampler: Literal["exact"] = "exact"
@@ -238,7 +272,8 @@ class EmSettings(Settings):
     module = "mixstudy.methods.em"
     version = 1
     fits_vectors = True
-    is_bayesian = False
+    gives = "a point"
+    variables = ("p_k", "p_filled", "bic", "icl", "total_sweeps")
 
     sampler: Literal["em"] = "em"
     k: KnownK | None = None  # None is unknown k, in a study too
@@ -266,18 +301,28 @@ class EmSettings(Settings):
             )
 
 
-class PluginCall(Table):
+class PluginCall(Settings):
     """A user's own function, and the keyword arguments that the spec gives it."""
 
-    needs_k: ClassVar[bool] = False
+    module = "mixstudy.methods.plugin"
+    fits_vectors = True
+    gives = "any"
+    variables = ("p_k", "p_filled")
 
     callable: str
     k: KnownK | None = None
     options: dict[str, JsonValue]
 
     @property
-    def known_k(self) -> int | None:
-        return self.k
+    def is_audited(self) -> bool:
+        return False
+
+    def load(self) -> Sampler:
+        sampler: Sampler = import_module(self.module).Plugin(self)
+        return sampler
+
+    def definition(self, exclude_defaults: bool = False) -> dict[str, Any]:
+        return {"callable": self.callable, **self.keywords}
 
     @property
     def keywords(self) -> dict[str, Any]:

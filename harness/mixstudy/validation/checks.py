@@ -1,7 +1,6 @@
 """What all checks share: the samplers under test, and the form of a verdict."""
 
 from dataclasses import replace
-from importlib import import_module
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -40,7 +39,7 @@ METHODS: dict[str, Method] = {
     f"{name}, {variant}".strip(", "): {"sampler": name, **settings}
     | ({"k": KNOWN_K} if sampler.needs_k else {})
     for name, sampler in SAMPLERS.items()
-    if sampler.is_bayesian
+    if sampler.gives != "a point"
     for variant, settings in {"": Method(), **_VARIANTS.get(name, {})}.items()
 }
 
@@ -66,7 +65,7 @@ def sample(
     has = type(parse_settings(method)).model_fields
     settings = parse_settings(method | {name: size[name] for name in size if name in has})
     job = Job(observations, prior, rng)
-    posterior: Posterior = import_module(settings.module).sample(job, settings)
+    posterior = settings.load()(job)
     if posterior.draws is None or posterior.filled is None:
         return posterior
     return replace(posterior, values=count_posteriors(Sampled(job, posterior), settings.known_k))

@@ -8,7 +8,7 @@ from typing import Any
 
 from mixstudy.errors import InputError
 from mixstudy.limits import MAX_K
-from mixstudy.methods.settings import ExactSettings, Settings, parse_settings
+from mixstudy.methods.settings import Settings, parse_settings
 from mixstudy.model.prior import Prior
 from mixstudy.readers.samples import Sample
 from mixstudy.schema import fold_keyword, plain_errors
@@ -104,7 +104,7 @@ def check_showing(
     coordinates = samples[0].coordinates
     if groups and coordinates:
         raise InputError("groups are parted on one column; with --joint, fix the classes by --k")
-    if groups and isinstance(method, ExactSettings):
+    if groups and method.gives == "probabilities":
         raise InputError("exact gives no draws to find groups in; choose another sampler")
     if groups and groups > (method.known_k or MAX_K):
         raise InputError(

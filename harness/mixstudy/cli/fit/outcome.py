@@ -69,19 +69,12 @@ def _table(sample: Sample, observations: Observations, floor: float | None) -> p
     )
 
 
-def _largest_k(request: Request) -> int:
-    method = request.method
-    return (
-        method.largest_k(request.prior) if isinstance(method, EmSettings) else request.prior.k_max
-    )
-
-
 def _about_weights(request: Request) -> list[str]:
     """Nothing, if they have the default prior."""
     kind, c = request.prior.weight_prior, request.prior.weight_concentration
     if kind == "static" and c == 1:
         return []
-    if not request.method.is_bayesian:
+    if request.method.gives == "a point":
         return ["Maximum likelihood takes no prior on the weights."]
     given = f"= {c:g}" if isinstance(c, float) else f"~ Gamma({c.shape:g}, rate {c.rate:g})"
     consequence = "" if request.prior.has_k else " There is no k, only filled components."
@@ -94,7 +87,7 @@ def _notes(request: Request, fit: Fit) -> list[str]:
         steps = (f"rounded to {x:g}" if x else "exact" for x in np.ravel(request.resolution))
         taken = ", then ".join(steps)
         notes.append(f"Values are taken as {taken}, as asked.")
-    k = f"k = {known}" if known else f"k from 1 to {_largest_k(request)}"
+    k = f"k = {known}" if known else f"k from 1 to {request.method.largest_k(request.prior)}"
     k = k if fit.has_k else f"up to {fit.prior.k_max} filled components"
     sampler = dict(request.method)["sampler"]
     spread = f"{fit.prior.covariance} covariance" if fit.observations.d > 1 else "variance"
@@ -128,7 +121,7 @@ def _against_larger_k(name: str, request: Request, fit: Fit) -> list[str]:
     """A short run with k unknown shows whether the given k is far too small."""
     if fit.modal_k >= request.prior.k_max:
         return []
-    is_bayesian = request.method.is_bayesian
+    is_bayesian = request.method.gives != "a point"
     criterion, glance = ("waic", _GLANCE) if is_bayesian else ("bic", EmSettings())
     free = request.fit(name, fit.observations, glance)
     if criterion not in fit.values.keys() & free.values.keys():
