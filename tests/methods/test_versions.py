@@ -48,12 +48,52 @@ DATA = {
     # Large enough to start on parts, and with a mode that only the search finds.
     "large": (simulate(9000, 1, [0, 1], [0.97, 0.03], [1, 1e-5])[0], {"resolution": 0}),
 }
+PAIRS = np.column_stack([Y, simulate(60, 2)[0] / 4 + Y / 2])
+DATA_OF_OTHER_MODELS = {
+    "exact": DATA["exact"],
+    "censored": DATA["censored"],
+    "ten": (Y[:10], {}),
+    "pairs": (PAIRS, {"resolution": 0}),
+    "rounded pairs": (np.round(PAIRS * 2) / 2, {"resolution": 0.5}),
+}
+RANDOM = {"weight_concentration": {"shape": 2, "rate": 4}}
+WEIGHTS = {
+    "static": {},
+    "static, random c": {"k_prior": {"geometric": 0.2}} | RANDOM,
+    "dynamic": {"weight_prior": "dynamic", "k_prior": {"bnb": [1, 4, 3]}},
+    "dynamic, random c": {"weight_prior": "dynamic", "variance": "common"} | RANDOM,
+    "sparse": {"weight_prior": "sparse"},
+    "process": {"weight_prior": "dirichlet-process"},
+    "process, random c": {"weight_prior": "dirichlet-process", "variance": "common"} | RANDOM,
+}
+ON_PAIRS = [("static", "pairs")]
+# Each sampler's settings, and its priors on the weights with their data.
+OTHER_MODELS = {
+    "gibbs": ({"k": 3, **SHORT}, [("dynamic, random c", "exact"), *ON_PAIRS]),
+    "rjmcmc": (
+        SHORT,
+        [
+            *product(list(WEIGHTS)[1:], ["exact", "censored"]),
+            *ON_PAIRS,
+            ("process", "pairs"),
+            ("static", "rounded pairs"),
+        ],
+    ),
+    "telescoping": (SHORT, [("dynamic", "exact"), ("static, random c", "exact"), *ON_PAIRS]),
+    "fu-wang": ({"points": 500}, [("dynamic", "exact"), *ON_PAIRS]),
+    "exact": ({}, list(product(list(WEIGHTS)[1:], ["ten"]))),
+}
 
 
 def digest(numbers):
     """Moves with any entry, and with their order."""
     flat = np.nan_to_num(np.ravel(numbers).astype(float), nan=-7.0)
     return float(flat @ np.cos(np.arange(len(flat))) / np.sqrt(max(len(flat), 1)))
+
+
+def fit_digest(fit):
+    parts = [*(fit.posterior.draws or ()), *(fit.values.get(n, 0) for n in ("p_k", "p_filled"))]
+    return sum(map(digest, parts)) + fit.values["status"]
 
 
 def sampler_numbers(sampler):
@@ -66,9 +106,17 @@ def sampler_numbers(sampler):
             continue
         y = y[:10] if sampler == "exact" else y
         fit = mixstudy.fit(y, sampler, prior=PRIORS[prior], **recording, **variant)
-        parts = [*(fit.posterior.draws or ()), *(fit.values.get(n, 0) for n in ("p_k", "p_filled"))]
-        numbers[f"{at}, {prior}, {data}"] = sum(map(digest, parts)) + fit.values["status"]
+        numbers[f"{at}, {prior}, {data}"] = fit_digest(fit)
     return numbers
+
+
+def other_models(sampler):
+    (settings, cases), numbers = OTHER_MODELS[sampler], {}
+    for weights, data in cases:
+        (y, recording), prior = DATA_OF_OTHER_MODELS[data], WEIGHTS[weights] | {"k_max": 5}
+        fit = mixstudy.fit(y, sampler, prior=prior, **recording, **settings)
+        numbers[f"{weights}, {data}"] = fit_digest(fit) + fit.values.get("mean_concentration", 0)
+    return entry(SAMPLERS[sampler].version, numbers)
 
 
 def measured_numbers():
@@ -106,6 +154,11 @@ def test_a_samplers_version_always_gives_the_same_draws(sampler):
     assert_pinned(sampler, entry(SAMPLERS[sampler].version, sampler_numbers(sampler)))
 
 
+@pytest.mark.parametrize("sampler", OTHER_MODELS)
+def test_so_it_does_under_other_weights_and_on_pairs(sampler):
+    assert_pinned(f"{sampler}, other models", other_models(sampler))
+
+
 def test_a_variables_version_always_gives_the_same_values():
     for name, numbers in measured_numbers().items():
         assert_pinned(name, entry(VARIABLES[name].version, numbers))
@@ -114,6 +167,7 @@ def test_a_variables_version_always_gives_the_same_values():
 if __name__ == "__main__":
     before = json.loads(FILE.read_text()) if FILE.exists() else {}
     entries = {name: entry(SAMPLERS[name].version, sampler_numbers(name)) for name in SAMPLERS}
+    entries |= {f"{name}, other models": other_models(name) for name in OTHER_MODELS}
     entries |= {name: entry(VARIABLES[name].version, n) for name, n in measured_numbers().items()}
     for name, now in entries.items():
         if before.get(name, {}).get("version") == now["version"]:
