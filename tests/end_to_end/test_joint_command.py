@@ -83,6 +83,14 @@ def test_the_folder_holds_draws_classes_tables_and_figures(file, tmp_path):
     assert figures == {"predictive", "classification", "marginals_k2", "traces", "k_posterior"}
 
 
+def test_em_gives_each_coordinates_estimate(table, file, tmp_path):
+    text = run(file, "--joint", "--sampler", "em", "--out", tmp_path / "o").stdout
+    first = table.drop(columns="site").dropna().iloc[40:]
+    assert "BIC chooses k = 2" in text
+    assert f"row with {AWKWARD}  1             {first.corr().iloc[0, 1]:.3f}" in text
+    assert (tmp_path / "o" / "figures" / "predictive.png").exists()
+
+
 @pytest.mark.parametrize(
     ("cell", "options", "message"),
     [

@@ -110,3 +110,10 @@ def test_a_component_that_is_flat_has_collapsed():
     flat = [np.eye(2), [[1, 1 - 1e-14], [1 - 1e-14, 1]]]
     assert "shrank to a line or a plane" in judged(mean, np.array(flat))
     assert "shrank" not in judged(mean, np.array([[1, 0.999], [0.999, 1]]))
+
+
+def test_em_says_when_an_outlier_leaves_it_no_choice():
+    y = np.random.default_rng(1).normal(size=(30, 2))
+    assert mixstudy.fit(y, "em").notes == ()
+    (note,) = mixstudy.fit(np.vstack([y, [1e3, -1e3]]), "em").notes
+    assert "only collapsed optima at k = 2, as a few outliers or a cluster of under 6" in note

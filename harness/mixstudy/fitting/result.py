@@ -1,6 +1,6 @@
 """The result of one fit."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -87,18 +87,31 @@ class Fit:
     @property
     def notes(self) -> tuple[str, ...]:
         """What was assumed about the sample, and whether the prior's limit on k binds."""
+        limits = (self._limit_of_em if "bic" in self.values else self._limit_of_prior)()
+        return (*self.observations.notes, *limits)
+
+    def _limit_of_prior(self) -> Iterator[str]:
         posterior, k_max = self._count_posterior, self.job.stated_prior.k_max
-        tried = len(np.asarray(self.values.get("bic", ())))
-        if not self._known_k and 1 < tried < k_max and self.modal_k == tried:
-            largest = f"EM chose the largest k tried, {tried}; max_components (--max-components)"
-            return (*self.observations.notes, f"{largest} raises it.")
-        if k_max == 1 or len(posterior) < k_max or posterior[k_max - 1] < _NOTABLE_AT_LIMIT:
-            return self.observations.notes
-        at_limit = (
-            f"The largest {'k' if self.has_k else 'number of filled components'} allowed, {k_max}, "
-            f"has probability {posterior[k_max - 1]:.2f}; k_max (--k-max) raises it."
-        )
-        return (*self.observations.notes, at_limit)
+        if 1 < k_max <= len(posterior) and posterior[k_max - 1] >= _NOTABLE_AT_LIMIT:
+            count = "k" if self.has_k else "number of filled components"
+            yield (
+                f"The largest {count} allowed, {k_max}, has probability "
+                f"{posterior[k_max - 1]:.2f}; k_max (--k-max) raises it."
+            )
+
+    def _limit_of_em(self) -> Iterator[str]:
+        if self._known_k or not len(self._count_posterior):
+            return
+        bic, k, least = np.asarray(self.values["bic"]), self.modal_k, self.observations.d + 4
+        if k == self.job.stated_prior.k_max:
+            yield from self._limit_of_prior()
+        elif 1 < k == len(bic):
+            yield f"EM chose the largest k tried, {k}; max_components (--max-components) raises it."
+        elif np.isnan(bic[k : k + 1]).any() and len(self.observations) >= (k + 1) * least:
+            yield (
+                f"EM found only collapsed optima at k = {k + 1}, as a few outliers or a cluster of "
+                f"under {least} can cause, so it could not choose that k."
+            )
 
     @property
     def observations(self) -> Observations:

@@ -1,9 +1,10 @@
 """From a file to samples whose every value knows its row."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import compress
 from pathlib import Path
 
@@ -187,11 +188,7 @@ def _sample(
 
 
 def _joint_sample(
-    names: Sequence[str],
-    parsed: Sequence[tuple[Floats, Ints]],
-    rows: list[int],
-    kept: dict[str, list[Cell]],
-    counted: tuple[Floats, Ints] | None,
+    sample_of: Callable[..., Sample], names: Sequence[str], parsed: Sequence[tuple[Floats, Ints]]
 ) -> Sample:
     """The rows that have every coordinate."""
     values, sides = (np.stack(arrays, axis=1) for arrays in zip(*parsed, strict=True))
@@ -199,7 +196,7 @@ def _joint_sample(
         raise InputError(f"{names[int(empty.argmax())]!r} holds no number, so no row is whole")
     # Each whole row's position stands in for its value.
     positions = np.where(np.isnan(values).any(axis=1), np.nan, np.arange(len(values)))
-    sample = _sample(names[:1], [(positions, sides[:, 0])], rows, kept, counted)
+    sample = sample_of(names[:1], [(positions, sides[:, 0])])
     whole = sample.values.astype(np.int64)
     return replace(
         sample,
@@ -243,10 +240,11 @@ def read_samples(
                 parsed[at] = _read_column(source, table[at], rows, reading, censor_below)
         kept = {label(source, at): table[at] for at in others}
         counted = parsed[counts[0]] if counts else None
+        sample_of: Callable[..., Sample] = partial(_sample, rows=rows, kept=kept, counted=counted)
+        if reading.joint and len(chosen) > 1:
+            sample_of = partial(_joint_sample, sample_of)
         samples = [
-            (_joint_sample if reading.joint and len(each) > 1 else _sample)(
-                [label(source, at) for at in each], [parsed[at] for at in each], rows, kept, counted
-            )
+            sample_of([label(source, at) for at in each], [parsed[at] for at in each])
             for each in ([chosen] if reading.stack or reading.joint else [[at] for at in chosen])
         ]
         if not reading.columns:
