@@ -172,7 +172,7 @@ class Fit:
         """
         draws, steps = self.sampled.draws, ("chain", "draw")
         traces = {"k": (steps, draws.k), "deviance": (steps, self.sampled.deviance)}
-        own = {"filled": self.posterior.filled, "concentration": self.sampled.concentration}
+        own = {"filled": self.posterior.filled, "concentration": self.posterior.concentration}
         traces |= {name: (steps, trace) for name, trace in own.items() if trace is not None}
         return _components((*steps, "component"), draws[1:], **traces)
 

@@ -105,7 +105,7 @@ def check_chains(sampled: Sampled, values: Values) -> Verdict:
     deviance, k, verdict = sampled.deviance, sampled.draws.k, Verdict()
     if k.shape[1] < _FEWEST_DRAWS:
         return Verdict(["The chains are too short to be checked."])
-    filled, concentration = sampled.filled[0].reshape(k.shape), sampled.concentration
+    filled, concentration = sampled.filled[0].reshape(k.shape), sampled.posterior.concentration
     counts = _judged_counts(sampled, filled)
     traces = [deviance, *(count.astype(float) for count in counts.values())]
     sizes = {"The deviance": (size := effective_size(deviance))}

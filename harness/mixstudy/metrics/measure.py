@@ -64,8 +64,8 @@ def scanned_values(sampled: Sampled, truth: Truth | None) -> Values:
     scanned = scan(job.data, table, groups if is_whole else NO_GROUPS, sampled.batch)
     if not is_point:
         values |= criteria(sampled.deviance, sampled.batch, scanned)
-    if sampled.concentration is not None:
-        values["mean_concentration"] = float(sampled.concentration.mean())
+    if sampled.posterior.concentration is not None:
+        values["mean_concentration"] = float(sampled.posterior.concentration.mean())
     matched = table
     if reference and not is_whole:
         index = np.flatnonzero(sampled.counted.k == reference.k_of_draws)

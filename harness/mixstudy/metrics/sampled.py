@@ -31,7 +31,6 @@ class Sampled:
         self.draws: Draws = posterior.draws
         self.table = as_table(self.draws)
         self.has_k = has_k(job, posterior, known_k)
-        self.concentration: Floats | None = getattr(posterior, "concentration", None)
 
     @cached_property
     def counted(self) -> MixtureTable:
