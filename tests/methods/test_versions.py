@@ -19,7 +19,7 @@ from mixstudy.methods.settings import SAMPLERS
 from mixstudy.model.observations import observe
 from mixstudy.model.prior import Prior
 from mixstudy.variables import VARIABLES
-from oracles import HOMOGENEOUS, simulate
+from oracles import HOMOGENEOUS, Given, simulate
 
 FILE = Path(__file__).with_name("pinned.json")
 SHORT = {"burn": 100, "sweeps": 300}
@@ -133,7 +133,9 @@ def measured_numbers():
     for case, observations in enumerate([observe(y), observe(np.round(y), 1.0, None, 6)]):
         for known in (truth, None):
             prior, rng = Prior.model_validate({}), np.random.default_rng(2)
-            fit = fit_observations(observations, lambda *_: Posterior(draws), prior, rng, known)
+            fit = fit_observations(
+                observations, Given(posterior=Posterior(draws)), prior, rng, known
+            )
             for name in fit.values.keys() - {"seconds", "status"}:
                 numbers.setdefault(name, {})[f"{case}, {bool(known)}"] = digest(fit.values[name])
     return numbers
