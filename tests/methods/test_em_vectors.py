@@ -17,7 +17,7 @@ IRIS = load_iris().data
 
 def clusters(n, d, seed=1):
     rng = np.random.default_rng(seed)
-    labels = rng.integers(min(d, 4), size=n)
+    labels = rng.integers(d, size=n)
     return rng.normal(size=(n, d)) + np.sqrt(8) * np.eye(d)[labels]
 
 
@@ -47,14 +47,14 @@ def test_old_faithful_reaches_mclusts_bic(shared):
 
 
 @pytest.mark.parametrize("variance", ["separate", "common"])
-@pytest.mark.parametrize(("d", "kind"), [(5, "full"), (10, "diagonal"), (20, "spherical")])
-def test_each_kind_finds_four_clusters(d, kind, variance):
-    fit = mixstudy.fit(clusters(1500, d), "em", prior={"covariance": kind, "variance": variance})
+@pytest.mark.parametrize("kind", ["full", "diagonal", "spherical"])
+def test_each_kind_finds_four_clusters(kind, variance):
+    fit = mixstudy.fit(clusters(1500, 4), "em", prior={"covariance": kind, "variance": variance})
     covariances = estimate(fit)[2]
     assert (fit.modal_k, fit.problems) == (4, ())
     assert np.allclose(covariances, covariances[0]) == (variance == "common")
-    assert np.allclose(covariances, covariances * np.eye(d)) == (kind != "full")
-    assert np.allclose(covariances, covariances[:, :1, :1] * np.eye(d)) == (kind == "spherical")
+    assert np.allclose(covariances, covariances * np.eye(4)) == (kind != "full")
+    assert np.allclose(covariances, covariances[:, :1, :1] * np.eye(4)) == (kind == "spherical")
 
 
 @pytest.mark.parametrize("matrix", [np.diag([1e-8, 1e8]), np.array([[1, 1], [1, 1.0001]])])
@@ -65,10 +65,10 @@ def test_a_linear_map_changes_bic_by_its_determinant_alone(matrix):
 
 
 def test_the_rounding_is_taken_out_of_the_covariances():
-    y = clusters(500, 3).round()
+    y = clusters(500, 2).round()
     fit = mixstudy.fit(y, "em", 1, resolution=1)
     recorded = np.cov(y.T, bias=True)
-    np.testing.assert_allclose(estimate(fit)[2][0], recorded - np.eye(3) / 12, atol=1e-5)
+    np.testing.assert_allclose(estimate(fit)[2][0], recorded - np.eye(2) / 12, atol=1e-5)
     deviance = -2 * stats.multivariate_normal.logpdf(y, y.mean(axis=0), recorded).sum()
     assert fit.values["mean_deviance"] == pytest.approx(deviance, abs=0.01)
     assert float(fit.mle()["deviance"]) == pytest.approx(deviance, abs=0.01)

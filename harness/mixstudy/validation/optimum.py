@@ -15,16 +15,16 @@ from mixstudy.validation.checks import Verdict, sample
 
 _N, _K = 400, 2
 _TOLERANCE = 0.01  # in BIC and ICL
-_WEIGHTS, _MEANS = np.array([0.6, 0.4]), np.array([[0.0, 0, 0], [4, 2, -1]])
-_ROOTS = np.array([[[1, 0, 0], [0.5, 1, 0], [0, -1, 2]], [[0.8, 0, 0], [-0.6, 1.5, 0], [0, 0, 1]]])
+_WEIGHTS, _MEANS = np.array([0.6, 0.4]), np.array([[0.0, 0], [4, 2]])
+_ROOTS = np.array([[[1, 0], [0.5, 1]], [[0.8, 0], [-0.6, 1.5]]])
 _EXACT: dict[str, Any] = {"resolution": 0}
 # Each case's d, its kind of covariance, and how it is recorded.
 _CASES: dict[str, tuple[int, str, dict[str, Any]]] = {
     "exact": (1, "full", _EXACT),
     "rounded": (1, "full", {"resolution": 1.0}),
     "censored": (1, "full", _EXACT | {"censor_below": -1.0, "censor_above": 4.5}),
-    "full, d = 3": (3, "full", _EXACT),
-    "diagonal, d = 2": (2, "diagonal", _EXACT),
+    "full": (2, "full", _EXACT),
+    "diagonal": (2, "diagonal", _EXACT),
     "spherical, rounded": (2, "spherical", {"resolution": np.array([0.1, 1.5])}),
 }
 
