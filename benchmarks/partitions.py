@@ -15,7 +15,19 @@ from mixstudy.methods.settings import DEFAULT_CHAINS
 from mixstudy.numerics.arrays import Floats
 
 _SPARSE_K, _SPARSE_CONCENTRATION = 10, 0.01
-_PEER_SECONDS = 2.0
+_PROCESS = {"weight_prior": "dirichlet-process"}
+# By the names that time_partitions.jl knows them.
+_WEIGHTS: dict[str, dict[str, Any]] = {
+    "static": {"weight_prior": "static"},
+    "process": _PROCESS,
+    "process-random-c": _PROCESS | {"weight_concentration": {"shape": 1, "rate": 1}},
+    "sparse": {
+        "weight_prior": "sparse",
+        "k_max": _SPARSE_K,
+        "weight_concentration": _SPARSE_CONCENTRATION,
+    },
+}
+_PEER_SECONDS = 1.5
 
 
 class Case(NamedTuple):
@@ -27,10 +39,7 @@ class Case(NamedTuple):
     @property
     def prior(self) -> dict[str, Any]:
         preset = "richardson-green" if self.y.ndim == 1 else "miller-harrison"
-        sparse = {"k_max": _SPARSE_K, "weight_concentration": _SPARSE_CONCENTRATION}
-        return {"preset": preset, "weight_prior": self.weights} | (
-            sparse if self.weights == "sparse" else {}
-        )
+        return {"preset": preset} | _WEIGHTS[self.weights]
 
 
 def _our_rate(case: Case) -> float:
@@ -74,7 +83,7 @@ def of_scalars(scratch: Path, rng: np.random.Generator, samples: int) -> None:
         (design, paper_sample(design, n, rng), int(rng.integers(10**6)))
         for n, design, _ in product((100, 1000), DESIGNS, range(samples))
     ]
-    priors = ("dirichlet-process", "sparse")
+    priors = [weights for weights in _WEIGHTS if weights != "static"]
     _compare("Scalars", [Case(weights, *each) for weights in priors for each in drawn])
 
 
@@ -83,5 +92,4 @@ def of_pairs(scratch: Path, rng: np.random.Generator, samples: int) -> None:
         ("Miller and Harrison", vector_sample(2, n, rng), int(rng.integers(10**6)))
         for n, _ in product((200, 1000, 2000), range(samples))
     ]
-    priors = ("static", "dirichlet-process", "sparse")
-    _compare("Pairs", [Case(weights, *each) for weights in priors for each in drawn])
+    _compare("Pairs", [Case(weights, *each) for weights in _WEIGHTS for each in drawn])

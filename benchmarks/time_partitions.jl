@@ -1,4 +1,4 @@
-# Jobs: SAMPLE_FILE {static|sparse|dirichlet-process} SPLIT_MERGE SECONDS SEED
+# Jobs: SAMPLE_FILE WEIGHTS SPLIT_MERGE SECONDS SEED
 # Runs for about SECONDS, and prints the CPU seconds of a sweep and the number of filled components
 # in each. Scalars have the prior of Richardson and Green, and vectors that of Miller and Harrison.
 using BayesianMixtures, Random
@@ -6,7 +6,8 @@ using BayesianMixtures, Random
 const WEIGHTS = Dict(
     "static" => ("MFM", (; gamma = 1.0)),
     "sparse" => ("MFM", (; gamma = 0.01, log_pk = "k -> k == 10 ? 0.0 : -Inf")),
-    "dirichlet-process" => ("DPM", (; alpha = 1.0, alpha_random = false)),
+    "process" => ("DPM", (; alpha = 1.0, alpha_random = false)),
+    "process-random-c" => ("DPM", (; alpha_random = true)),  # from Exponential(1)
 )
 
 cpu_seconds() = ccall(:clock, Clong, ()) / 1e6
