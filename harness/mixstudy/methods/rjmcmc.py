@@ -12,6 +12,7 @@ from mixstudy.moves.chain import Chain
 from mixstudy.moves.explore import explore_if_due
 from mixstudy.moves.gibbs import gibbs_sweep, whole_sweep
 from mixstudy.moves.nudge import nudge_if_coarsened
+from mixstudy.moves.renewal import sweep_filled
 from mixstudy.moves.split_merge import split_or_merge
 from mixstudy.numerics.jit import kernel
 
@@ -19,7 +20,7 @@ from mixstudy.numerics.jit import kernel
 @kernel
 def _advance(splits: int, births: int, chain: Chain, stretch: Stretch) -> None:
     # Births and deaths alone would renew such empty components slowly.
-    redraws_k = not chain.prior.pool and (chain.prior.is_shared or chain.prior.d > 1)
+    redraws_k = chain.prior.is_shared or chain.prior.d > 1
     trace, first, stop, thin, atlas = stretch
     for draw in range(first, stop):
         for _ in range(thin):
@@ -29,7 +30,10 @@ def _advance(splits: int, births: int, chain: Chain, stretch: Stretch) -> None:
                 birth_or_death(chain)
             explore_if_due(chain, atlas)
             nudge_if_coarsened(chain)
-            whole_sweep(chain, redraws_k)
+            if chain.prior.pool:
+                sweep_filled(chain)
+            else:
+                whole_sweep(chain, redraws_k)
         record(chain, trace, draw)
 
 

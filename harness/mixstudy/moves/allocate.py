@@ -29,7 +29,7 @@ def clear_moments(allocation: Allocation, mixture: Mixture) -> None:
             store(allocation.lane_moments, (j, moment), singles(0.0))
 
 
-@inline
+@routine
 def total_moments(allocation: Allocation, mixture: Mixture) -> None:
     allocation.filled = 0
     for j in range(mixture.k):
@@ -39,25 +39,18 @@ def total_moments(allocation: Allocation, mixture: Mixture) -> None:
 
 
 @routine
-def allocate(
-    data: Data,
-    mixture: Mixture,
-    rows: Singles,
-    allocation: Allocation,
-    random: Random,
-    must_fill: bool,
-) -> bool:
-    """P(z_i = j) is proportional to rows[j, i]. Overwrites `allocation` with the sums.
-
-    If every component must be filled and one is not, it leaves the old sums and gives False.
-    """
+def draw_members(
+    data: Data, mixture: Mixture, rows: Singles, allocation: Allocation, random: Random
+) -> None:
+    """P(z_i = j) is proportional to rows[j, i]. The old sums stay until `total_moments`."""
     clear_moments(allocation, mixture)
     for block in range(data.exact_blocks):
         _allocate_points(data, block, mixture, rows, allocation, random)
     for block in range(data.exact_blocks, rows.shape[1]):
         allocate_intervals(data, block, mixture, rows, allocation, random)
-    for j in range(mixture.k if must_fill else 0):
-        if not any_lane(load(allocation.lane_moments, (j, 0)) > 0.0):
-            return False
-    total_moments(allocation, mixture)
-    return True
+
+
+@inline
+def is_filled(allocation: Allocation, j: int) -> bool:
+    """By the members last drawn."""
+    return bool(any_lane(load(allocation.lane_moments, (j, 0)) > 0.0))

@@ -4,6 +4,7 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 
+from mixstudy.limits import MAX_K
 from mixstudy.model.allocation import Allocation
 from mixstudy.model.components import new_mixture
 from mixstudy.model.data import Data
@@ -68,9 +69,13 @@ def _evaluate(chain: Chain) -> None:
     evaluate(chain.data, chain.mixture, chain.rows)
 
 
+def _rows_for(data: Data, prior: StandardPrior) -> Singles:
+    return new_rows(data, MAX_K + 1 if prior.pool else prior.k_max)
+
+
 def on_data(chain: Chain, data: Data) -> Chain:
     """The same chain, to be continued on other observations."""
-    moved = chain._replace(data=data, rows=new_rows(data, chain.prior.most_drawn))
+    moved = chain._replace(data=data, rows=_rows_for(data, chain.prior))
     _evaluate(moved)
     return moved
 
@@ -81,7 +86,7 @@ def width_of(prior: StandardPrior) -> int:
 
 
 def new_chain(data: Data, prior: StandardPrior, rng: np.random.Generator) -> Chain:
-    rows, history, width = new_rows(data, prior.most_drawn), History.zeros(), width_of(prior)
+    rows, history, width = _rows_for(data, prior), History.zeros(), width_of(prior)
     history.order[:] = np.arange(CAPACITY)
     mixture, before = new_mixture(data.units, prior), new_mixture(data.units, prior)
     parts = Allocation.zeros(width), history, new_random(rng), Sites.zeros(min(width, 1))

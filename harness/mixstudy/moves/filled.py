@@ -9,7 +9,7 @@ from mixstudy.model.components import copy_component, copy_moments
 from mixstudy.model.likelihood import evaluate
 from mixstudy.model.mixture import Mixture
 from mixstudy.model.weights import each, unfilled_mass
-from mixstudy.moves.allocate import allocate
+from mixstudy.moves.allocate import draw_members, is_filled, total_moments
 from mixstudy.moves.chain import Chain
 from mixstudy.numerics.jit import inline, routine
 from mixstudy.numerics.variates import gamma
@@ -20,10 +20,13 @@ _CRUMB = 0.05
 
 @inline
 def reallocate(chain: Chain) -> bool:
-    must_fill = chain.prior.pool > 0
-    return allocate(
-        chain.data, chain.mixture, chain.rows, chain.allocation, chain.random, must_fill
-    )
+    """If every component must be filled and one is not, it keeps the old sums and gives False."""
+    draw_members(chain.data, chain.mixture, chain.rows, chain.allocation, chain.random)
+    for j in range(chain.mixture.k if chain.prior.pool else 0):
+        if not is_filled(chain.allocation, j):
+            return False
+    total_moments(chain.allocation, chain.mixture)
+    return True
 
 
 @routine
