@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mixstudy.methods.convergence import effective_size
+from mixstudy.methods.convergence import effective_size, usual_draws
 from mixstudy.methods.glide import Glider, glider_for
 from mixstudy.methods.job import Job, as_draws
 from mixstudy.methods.modes.proposals import atlas_of, no_atlas, sites_of
@@ -33,9 +33,8 @@ _FEWEST_SWEEPS = 1000
 # Chains that glide need fewer: as many as visit this many values, down to the fewest.
 _GLIDING_VALUES, _FEWEST_GLIDING_SWEEPS = 80_000_000, 300
 _SWEEPS_A_GLIDE = 4  # at most
-# Unless `thin` is given, at most this many draws are kept at the default length, with at most this
-# many numbers for one component; and at any other length, this many times as many.
-_USUAL_DRAWS, _USUAL_NUMBERS, _MOST = 40_000, 1_000_000, 5
+# Unless `thin` is given, a scalar fit of a stated length keeps at most this many draws.
+_MOST_DRAWS = 200_000
 _PILOT_SWEEPS, _FEWEST_PILOT_DRAWS = 500, 50
 _DRAWS_A_MEMORY, _LARGEST_THIN, _VALUES_A_DRAW = 2.0, 10, 1000
 _HASTE = 16  # how much more often chains explore when they have cause to
@@ -109,8 +108,7 @@ class _Run:
         self.thin, self.draws = 1, 0
         self.glider: Glider | None = None
         self.trace = self.dropped = self._new_trace(1)
-        numbers = (1 + (d := job.observations.d)) * d
-        self.usual_draws = min(_USUAL_DRAWS, _USUAL_NUMBERS // numbers)
+        self.usual_draws = usual_draws(job.observations.d)
 
     def _new_trace(self, size: int) -> Trace:
         mixtures = MixtureTable.empty(size, self.prior.most_drawn, self.job.axes)
@@ -128,7 +126,8 @@ class _Run:
             self.thin = settings.thin or max(self._harmless_thin(pilot), fewest)
             self.draws = 2 * math.ceil(sweeps / self.thin / 2)
         else:
-            self.thin = settings.thin or math.ceil(chains * sweeps / (_MOST * self.usual_draws))
+            most = max(_MOST_DRAWS // self.job.observations.d**2, self.usual_draws)
+            self.thin = settings.thin or math.ceil(chains * sweeps / most)
             self.draws = sweeps // self.thin
         self.trace = self._new_trace(chains * self.draws)
         return self._fill(0)

@@ -13,6 +13,11 @@ MAX_P_K_ERROR = 0.03
 BATCHES = 32
 
 
+def usual_draws(d: int) -> int:
+    """The most that chains of no stated length keep. Those of vectors cost more to measure."""
+    return 40_000 // d
+
+
 def chain_batches(chains: int, length: int) -> Ints:
     """Each draw's batch, from 0. No batch spans two chains."""
     cuts = min(math.ceil(BATCHES / chains), length)
