@@ -84,6 +84,19 @@ def test_fresh_small_samples(name):
     assert_agree(observe(y), FRESH[name], right, effort)
 
 
+@pytest.mark.parametrize(
+    ("kind", "sampler"),
+    [("dynamic", "telescoping"), ("sparse", "rjmcmc"), ("dirichlet-process", "rjmcmc")],
+)
+def test_a_hyperprior_with_half_its_mass_below_any_float(kind, sampler):
+    """To leave that half out would take about 0.18 from the probability of one component."""
+    y, rng = [-1.1, -1.0, 1.0, 1.1], np.random.default_rng(1)
+    prior = Prior.model_validate({"weight_prior": kind, "k_max": 3} | c(0.001, 0.001))
+    right = mixstudy.fit(y, "exact", prior=prior).values["p_filled"]
+    found = sample({"sampler": sampler}, observe(y), prior, rng, sweeps=600_000, thin=100).values
+    assert total_variation(found["p_filled"], right) < 0.02
+
+
 def joint_of_filled(observations, prior):
     """p(filled, y), with each block's mean and variance on a grid. The rate must be fixed."""
     n, means, variances = len(observations), np.linspace(-25, 25, 400), np.geomspace(0.02, 500, 50)

@@ -17,6 +17,8 @@ from mixstudy.numerics.arrays import Floats, Record
 from mixstudy.numerics.jit import inline, routine
 
 _MOST_UNFILLED = 16  # components that carry the unfilled mass of a draw
+# A random c is held to this, which stands for any smaller one: none of them fills two components.
+LEAST_CONCENTRATION = math.exp(-600)
 
 
 class _Law(NamedTuple):
@@ -117,6 +119,16 @@ def log_weights_density(prior: WeightPrior, k: int, log_product: float, total: f
 def is_flat(prior: WeightPrior) -> bool:
     """If so, the weights' product plays no part."""
     return prior.concentration * prior.own == 1 and not prior.is_shared
+
+
+@routine
+def log_chance_of_one(prior: WeightPrior, c: float) -> float:
+    """What depends on c in the prior probability that a chain holds one component."""
+    if not prior.pool:
+        return 0.0
+    parameter, total = each_at(prior, c, 1), c * prior.pool
+    of_block = math.lgamma(prior.n + parameter) - math.lgamma(1 + parameter)
+    return of_block + math.lgamma(1 + total) - math.lgamma(prior.n + total)
 
 
 @routine

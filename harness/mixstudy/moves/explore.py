@@ -10,6 +10,7 @@ from mixstudy.moves.chain import Chain
 from mixstudy.moves.jump import add, begin, judge, remove
 from mixstudy.moves.leap import Atlas, can_leap, leap
 from mixstudy.moves.split_merge import propose_merge, propose_split
+from mixstudy.moves.vague import jump_if_vague
 from mixstudy.numerics.jit import inline, routine
 from mixstudy.numerics.variates import uniform, uniform_index
 
@@ -60,6 +61,8 @@ def _explore(chain: Chain, atlas: Atlas) -> None:
 
 @inline
 def explore_if_due(chain: Chain, atlas: Atlas) -> None:
+    if atlas.period:
+        jump_if_vague(chain)
     chain.history.since_exploring += 1
     if 0 < atlas.period <= chain.history.since_exploring:
         chain.history.since_exploring = 0

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from mixstudy.model.components import copy_component, prepare
 from mixstudy.model.likelihood import evaluate
-from mixstudy.model.mixture import Mixture, sort_order
+from mixstudy.model.mixture import Mixture, is_above_floor, sort_order
 from mixstudy.model.points import place, point_size
 from mixstudy.model.standard_prior import StandardPrior
 from mixstudy.moves.chain import Chain
@@ -182,6 +182,8 @@ def leap(chain: Chain, atlas: Atlas) -> None:
         return
     here = log_weight_here(chain, atlas)
     is_accepted = math.log(uniform(chain.random)) < propose(chain, atlas) - here
+    for j in range(mixture.k):  # nor to a weight at its floor
+        is_accepted &= is_above_floor(mixture.weight[j])
     if is_accepted:
         remember(chain)
         adopt(mixture, atlas)

@@ -13,7 +13,7 @@ from mixstudy.model.components import (
     log_variance_jacobian,
     to_point,
 )
-from mixstudy.model.mixture import SMALLEST_WEIGHT, Component
+from mixstudy.model.mixture import SMALLEST_WEIGHT, Component, is_above_floor
 from mixstudy.model.weights import each
 from mixstudy.moves.chain import Chain
 from mixstudy.moves.lone import log_density_once_aimed, mean_once_aimed
@@ -24,6 +24,7 @@ from mixstudy.numerics.variates import student, student_density, uniform, unifor
 NEWBORN_COUNT = 2.5
 # The share of births aimed at sites, if there are any.
 _AT_SITES = 0.3
+_LEAST_AT_A_SITE = -300.0  # log odds, so that none of them has a weight at its floor
 
 
 @inline
@@ -84,7 +85,7 @@ def draw_newborn(chain: Chain, k: int, others: float) -> Component:
     """Beside k components, whose weights sum to `others`."""
     if chain.sites.count and uniform(chain.random) < _AT_SITES:
         _draw_at_site(chain)
-        odds = math.exp(chain.sites.point[0])
+        odds = math.exp(max(chain.sites.point[0], _LEAST_AT_A_SITE))
         mean, variance = from_point(chain.prior, chain.mixture, chain.sites.point, 1, 0)
     else:
         odds = _draw_odds(chain, k)
@@ -102,5 +103,6 @@ def log_newborn_density(chain: Chain, born: Component, k: int, others: float) ->
     log_density += math.log(_odds_density(chain, k, odds))
     if chain.sites.count:
         at_sites = math.exp(_log_density_at_sites(chain, born, odds))
+        at_sites = at_sites if is_above_floor(born.weight) else 0.0
         log_density = math.log(_AT_SITES * at_sites + (1 - _AT_SITES) * math.exp(log_density))
     return log_density + 2 * math.log1p(odds)

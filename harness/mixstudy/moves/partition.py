@@ -2,14 +2,13 @@
 
 import math
 
-from mixstudy.model.weights import WeightPrior, log_partition_prior
+from mixstudy.model.weights import LEAST_CONCENTRATION, WeightPrior, log_partition_prior
 from mixstudy.moves.chain import Chain
 from mixstudy.moves.filled import make_empty, put_filled_first
 from mixstudy.numerics.jit import inline, routine
 from mixstudy.numerics.variates import student, uniform
 
 _TRIES, _STRIDE = 2, 1.5  # of Metropolis steps for k
-_LOG_REACH = 600.0  # of a concentration
 
 
 @inline
@@ -69,22 +68,25 @@ def update_k(chain: Chain) -> None:
 
 
 @inline
-def _log_hyperprior(prior: WeightPrior, c: float) -> float:
+def _log_hyperprior(prior: WeightPrior, log_c: float, c: float) -> float:
     """Of log c."""
-    return prior.concentration_shape * math.log(c) - prior.concentration_rate * c
+    return prior.concentration_shape * log_c - prior.concentration_rate * c
 
 
 @routine
 def update_concentration(chain: Chain) -> None:
     """A Metropolis step in its logarithm."""
-    prior, filled = chain.prior, chain.allocation.filled
+    prior, filled, k = chain.prior, chain.allocation.filled, chain.mixture.k
+    c, log_c = prior.concentration, math.log(prior.concentration)
+    if c == LEAST_CONCENTRATION:  # how far below it lies is exponential
+        log_c += math.log(uniform(chain.random)) / prior.concentration_shape
     spread = 1 / math.sqrt(prior.concentration_shape + max(filled - 1, 0))
-    log_proposed = math.log(prior.concentration) + 1.5 * spread * student(chain.random)
-    if abs(log_proposed) > _LOG_REACH:
+    log_proposed = log_c + 1.5 * spread * student(chain.random)
+    proposed = max(math.exp(log_proposed), LEAST_CONCENTRATION)
+    if proposed > 1 / LEAST_CONCENTRATION:
         return
-    c, proposed, k = prior.concentration, math.exp(log_proposed), chain.mixture.k
-    here = _log_hyperprior(prior, c) + _log_partition(chain, c, k)
-    there = _log_hyperprior(prior, proposed)
+    here = _log_hyperprior(prior, log_c, c) + _log_partition(chain, c, k)
+    there = _log_hyperprior(prior, log_proposed, proposed)
     there += _log_partition(chain, proposed, k)
     if math.log(uniform(chain.random)) < there - here:
         prior.concentration = proposed
