@@ -4,11 +4,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import integrate, stats
 
-from mixstudy.model.data import Units, pack
+from mixstudy.model.data import pack
 from mixstudy.model.densities import log_likelihoods, log_priors
 from mixstudy.model.observations import observe
 from mixstudy.model.prior import Prior
 from mixstudy.model.standard_prior import standardize_prior
+from mixstudy.model.units import Units
 from oracles import log_densities, single
 
 

@@ -17,7 +17,7 @@ def validate(
 ) -> None:
     """Check every sampler against the prior, the exact posterior, other units and calibration."""
     from mixstudy.validation import suite
-    from mixstudy.validation.figure import rank_plots
+    from mixstudy_analysis.calibration import rank_plots
     from mixstudy_analysis.theme import save
 
     out.mkdir(parents=True, exist_ok=True)
@@ -33,6 +33,7 @@ def validate(
         )
     failures = sum(not verdict.passed for verdict in verdicts)
     print(f"{len(verdicts) - failures} of {len(verdicts)} checks passed.")
-    print(f"Rank plots: {save(rank_plots(verdicts), out, 'ranks')}")
+    ranks = [(f"{each.method}\n{each.case}", each.ranks) for each in verdicts if each.ranks]
+    print(f"Rank plots: {save(rank_plots(ranks), out, 'ranks')}")
     if failures:
         raise typer.Exit(1)

@@ -9,7 +9,8 @@ from mixstudy.methods.job import Job, Progress, silent
 from mixstudy.methods.posterior import Posterior
 from mixstudy.methods.settings import Sampler, Settings
 from mixstudy.metrics.audit import missed_modes
-from mixstudy.metrics.diagnostics import check_chains, check_cloud, check_criteria, degeneracies
+from mixstudy.metrics.degeneracy import degeneracies
+from mixstudy.metrics.diagnostics import check_chains, check_cloud, check_criteria
 from mixstudy.metrics.measure import count_posteriors, scanned_values, truth_values
 from mixstudy.metrics.partitions import agreement
 from mixstudy.model.observations import Observations
@@ -32,17 +33,17 @@ def _measured(
         fit.values |= scanned_values(fit.sampled, truth)
         return fit
     is_chain = posterior.batch is None
-    verdict = check_chains(fit.sampled, fit.values) if is_chain else check_cloud(fit.values)
-    fit.problems += tuple(verdict.problems)
-    if posterior.longer and (fit.problems or verdict.is_short_of_goal):
+    diagnosis = check_chains(fit.sampled, fit.values) if is_chain else check_cloud(fit.values)
+    fit.problems += tuple(diagnosis.problems)
+    if posterior.longer and (fit.problems or diagnosis.is_short_of_goal):
         return None
     fit.values |= scanned_values(fit.sampled, truth)
-    verdict = check_criteria(fit.values)
-    if posterior.longer and (verdict.problems or (is_chain and verdict.is_short_of_goal)):
+    diagnosis = check_criteria(fit.values)
+    if posterior.longer and (diagnosis.problems or (is_chain and diagnosis.is_short_of_goal)):
         return None
-    if verdict.problems and not fit.problems:
-        verdict.problems[-1] += f" Try more {'sweeps' if is_chain else 'points and draws'}."
-    fit.problems += tuple(verdict.problems)
+    if diagnosis.problems and not fit.problems:
+        diagnosis.problems[-1] += f" Try more {'sweeps' if is_chain else 'points and draws'}."
+    fit.problems += tuple(diagnosis.problems)
     return fit
 
 

@@ -10,6 +10,7 @@ import xarray as xr
 from scipy.special import ndtr
 
 from mixstudy.errors import InputError
+from mixstudy.methods.posterior import PARAMETERS
 from mixstudy.model.observations import Observations
 from mixstudy.numerics.arrays import Floats
 
@@ -39,7 +40,7 @@ class _Mixtures(NamedTuple):
         kept = draws.isel(draw=slice(None, None, step))
         weight, mean, variance = (
             kept[f"component_{name}"].to_numpy().reshape(kept["k"].size, -1, 1).swapaxes(0, 1)
-            for name in ("weight", "mean", "variance")
+            for name in PARAMETERS
         )
         used = (weight > 0).any(axis=(1, 2))
         parts = (weight, 0), (mean, 0), (np.sqrt(variance), 1)

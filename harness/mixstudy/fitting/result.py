@@ -1,6 +1,6 @@
 """The result of one fit."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -11,9 +11,11 @@ from numpy.typing import ArrayLike
 
 from mixstudy.errors import InputError
 from mixstudy.fitting.groups import find_groups
+from mixstudy.fitting.queries import Coordinates, points_of, positions_of
 from mixstudy.methods.job import Job
-from mixstudy.methods.posterior import Posterior
-from mixstudy.metrics.labels import PARAMETERS, best_allocation, relabel
+from mixstudy.methods.posterior import PARAMETERS, Posterior
+from mixstudy.methods.settings import SPARE_VALUES
+from mixstudy.metrics.labels import best_allocation, relabel
 from mixstudy.metrics.matching import Groups
 from mixstudy.metrics.partitions import likeliest_partition
 from mixstudy.metrics.predictive import evenly_spaced, is_near, log_predictive, marginal
@@ -26,8 +28,6 @@ from mixstudy.model.table import MixtureTable
 from mixstudy.model.truth import Truth
 from mixstudy.numerics.arrays import Floats, Ints
 from mixstudy.variables import VARIABLES
-
-Coordinates = int | str | Sequence[int | str] | None
 
 _BAND_DRAWS = 1000
 _NOTABLE_AT_LIMIT = 0.02
@@ -102,7 +102,11 @@ class Fit:
     def _limit_of_em(self) -> Iterator[str]:
         if self._known_k or not len(self._count_posterior):
             return
-        bic, k, least = np.asarray(self.values["bic"]), self.modal_k, self.observations.d + 4
+        bic, k, least = (
+            np.asarray(self.values["bic"]),
+            self.modal_k,
+            self.observations.d + SPARE_VALUES,
+        )
         if k == self.job.stated_prior.k_max:
             yield from self._limit_of_prior()
         elif 1 < k == len(bic):
@@ -217,7 +221,7 @@ class Fit:
             means = (part.mean(axis=1, keepdims=True) for part in table[1:])
             table = MixtureTable(table.k[:1], *means)
         if x is not None:
-            points, _ = self._points(x, self._coordinates(None))
+            points, _ = points_of(self.observations, x, positions_of(self.observations, None))
             if not (len(points) and is_near(self.job.units, points, _CLASSIFIABLE).all()):
                 raise InputError("x must hold finite values, within 1e12 ranges of the sample")
             data, lane = pack(Observations.exact(points), self.job.units)
@@ -240,39 +244,10 @@ class Fit:
         """Shares and cut-offs of the groups that the predictive density's troughs part."""
         return find_groups(self, count)
 
-    def _coordinates(self, given: Coordinates) -> list[int]:
-        """Their positions, from 0."""
-        d, names = self.observations.d, self.observations.names
-        known: dict[Any, int] = {name: at for at, name in enumerate(names)}
-        known |= {at + 1: at for at in range(d)}
-        asked = range(1, d + 1) if given is None else np.ravel(np.array(given, object)).tolist()
-        chosen = [known.get(each, -1) for each in asked]
-        if min(chosen, default=-1) < 0 or len(set(chosen)) < len(chosen):
-            raise InputError(
-                f"coordinates must be distinct numbers from 1 to {d}, or names of the sample's "
-                f"columns, not {given!r}"
-            )
-        return chosen
-
-    def _points(self, x: Any, chosen: list[int]) -> tuple[Floats, tuple[int, ...]]:
-        """One point after another, and the shape in which they were laid out."""
-        names = [self.observations.names[at] for at in chosen] if self.observations.names else []
-        columns = {str(name): name for name in getattr(x, "columns", ())}
-        if len(set(names)) > 1 and len(set(names) & columns.keys()) == len(names):
-            x = x[[columns[name] for name in names]]
-        points = np.asarray(x, float)
-        if len(chosen) == 1:
-            return points.ravel(), points.shape
-        if points.shape[-1:] != (len(chosen),):
-            raise InputError(
-                f"x must have rows of {len(chosen)} coordinates, not shape {points.shape}"
-            )
-        return points.reshape(-1, len(chosen)), points.shape[:-1]
-
     def _density(self, table: MixtureTable, x: ArrayLike, coordinates: Coordinates) -> Floats:
-        chosen, units = self._coordinates(coordinates), self.job.units
-        points, shape = self._points(x, chosen)
-        if chosen != self._coordinates(None):
+        chosen, units = positions_of(self.observations, coordinates), self.job.units
+        points, shape = points_of(self.observations, x, chosen)
+        if chosen != positions_of(self.observations, None):
             table, units = marginal(table, self.observations.values, chosen)
         is_missing = np.isnan(points).reshape(len(points), len(chosen)).any(axis=1)
         density = np.exp(log_predictive(table, units, points))

@@ -1,4 +1,4 @@
-"""What a built-in sampler is given, and the way from its tables to draws and back."""
+"""What a method is given, and the way from its tables to draws and back."""
 
 import math
 from collections.abc import Callable
@@ -9,11 +9,12 @@ from typing import Any
 import numpy as np
 
 from mixstudy.methods.posterior import Draws
-from mixstudy.model.data import Data, Units, pack
+from mixstudy.model.data import Data, pack
 from mixstudy.model.observations import Observations
 from mixstudy.model.prior import Prior
 from mixstudy.model.standard_prior import StandardPrior, standardize_prior
 from mixstudy.model.table import MixtureTable
+from mixstudy.model.units import Units
 from mixstudy.numerics.arrays import Floats, Ints
 
 # Told how many steps are done, and of how many; the total grows if the sampler goes on longer.
@@ -57,6 +58,16 @@ class Job:
         ranks = np.concatenate([[0, n - 1], 1 + np.argsort(np.argsort(steps))])
         leading = self.observations.values.reshape(n, self.observations.d)[:, 0]
         return np.argsort(leading, kind="stable").take(ranks[:n])
+
+    @property
+    def standard_values(self) -> Floats:
+        return np.asarray((self.observations.values - self.units.center) / self.units.scale)
+
+    def landmarks(self, most: int) -> Floats:
+        """(point, coordinate): standard values at even ranks of the first, both ends included."""
+        values = self.standard_values.reshape(-1, self.observations.d)
+        ranks = np.linspace(0, len(values) - 1, min(len(values), most)).astype(int)
+        return np.asarray(values[np.argsort(values[:, 0], kind="stable")[ranks]])
 
     def subsample(self, rows: Ints) -> Data:
         whole = self.observations

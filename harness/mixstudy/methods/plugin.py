@@ -9,17 +9,16 @@ import numpy as np
 
 from mixstudy.methods.functions import load_function
 from mixstudy.methods.job import Job
-from mixstudy.methods.posterior import Draws, Posterior
+from mixstudy.methods.posterior import PARAMETERS, Draws, Posterior
 from mixstudy.methods.settings import PluginCall
 from mixstudy.model.matrices import component_parameter
 from mixstudy.numerics.arrays import Floats, Ints
 from mixstudy.schema import unknown_name
 from mixstudy.variables import VARIABLES
 
-_PARAMETERS = ("weight", "mean", "variance")
 _PROBABILITIES = ("p_k", "p_filled")
 _BOUNDS = ("lower", "upper")
-_KEYS = [*_PARAMETERS, *_PROBABILITIES, "labels", "extra", "problems"]
+_KEYS = [*PARAMETERS, *_PROBABILITIES, "labels", "extra", "problems"]
 _SUM_TOLERANCE = 1e-5  # single precision passes
 
 
@@ -62,7 +61,7 @@ def check_returned(
         for name in _PROBABILITIES
         if name in given
     }
-    draws = _check_draws(given, k_max, known_k, d) if given.keys() & _PARAMETERS else None
+    draws = _check_draws(given, k_max, known_k, d) if given.keys() & PARAMETERS else None
     labels = _check_labels(given["labels"], n) if "labels" in given else None
     if draws is None and labels is None and not values:
         raise ValueError("returned neither p_k nor draws of weight, mean and variance, nor labels")
@@ -117,7 +116,7 @@ def _check_probabilities(name: str, given: Any, k_max: int) -> Floats:
 
 
 def _check_draws(given: Mapping[str, Any], k_max: int, known_k: int | None, d: int) -> Draws:
-    if missing := [name for name in _PARAMETERS if name not in given]:
+    if missing := [name for name in PARAMETERS if name not in given]:
         raise ValueError(f"returned draws with no {' or '.join(missing)}")
     weight = _numbers("weight", given["weight"])
     if not 1 <= weight.ndim <= 3 or not weight.size:
@@ -127,7 +126,7 @@ def _check_draws(given: Mapping[str, Any], k_max: int, known_k: int | None, d: i
         )
     mean, variance = (
         component_parameter(name, _numbers(name, given[name]), weight.shape, d)
-        for name in _PARAMETERS[1:]
+        for name in PARAMETERS[1:]
     )
     weight, mean, variance = (x[(None,) * (3 - weight.ndim)] for x in (weight, mean, variance))
     k = (~np.isnan(weight)).sum(axis=-1, dtype=np.int64)

@@ -16,6 +16,9 @@ class Draws(NamedTuple):
     variance: Floats  # with two
 
 
+PARAMETERS = Draws._fields[1:]
+
+
 @dataclass(frozen=True)
 class Posterior:
     draws: Draws | None = None

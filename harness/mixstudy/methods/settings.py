@@ -10,6 +10,7 @@ from pydantic import BeforeValidator, Field, JsonValue, model_validator
 from mixstudy.limits import MAX_EXACT_N, MAX_K, MAX_KEPT_COMPONENTS, MAX_POINTS
 from mixstudy.model.prior import Prior
 from mixstudy.schema import Count, Table, Whole, fold_keyword, unknown_name
+from mixstudy.variables import VARIABLES
 
 if TYPE_CHECKING:
     from mixstudy.methods.job import Job
@@ -110,7 +111,7 @@ class ChainSettings(Settings):
     variables = (
         "total_sweeps",
         "swap_rate",
-        *(f"accept_{jump}" for jump in ("split", "merge", "birth", "death")),
+        *(name for name in VARIABLES if name.startswith("accept_")),
     )
 
     chains: Annotated[Count, Field(le=1024)] | None = None

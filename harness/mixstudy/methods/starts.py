@@ -40,7 +40,8 @@ def start_chains(job: Job, chains: list[Chain], sweep: Callable[[Chain, int], No
     On a large sample a surplus component takes very long to go. There the chains start on a
     part of it, and follow the posterior as that part grows.
     """
-    points, prior = _landmarks(job), chains[0].prior
+    points = job.landmarks(_LANDMARKS) if job.data.n else np.zeros((1, job.observations.d))
+    prior = chains[0].prior
     center = np.array(prior.mean_center, ndmin=1)
     sizes = (job.data.n // _GROWTH**step for step in range(8, 0, -1))
     parts = [
@@ -60,18 +61,6 @@ def start_chains(job: Job, chains: list[Chain], sweep: Callable[[Chain, int], No
             sweep(on_data(chain, part), round(_PART_EFFORT / math.sqrt(part.n)))
         if parts:
             chains[number] = on_data(chain, chain.data)
-
-
-def _landmarks(job: Job) -> Floats:
-    """Evenly spaced along the first coordinate, both ends included, in standard units."""
-    values = job.observations.values.reshape(-1, job.observations.d)
-    values = (
-        values[np.argsort(values[:, 0], kind="stable")]
-        if len(values)
-        else np.zeros((1, values.shape[1]))
-    )
-    ranks = np.linspace(0, len(values) - 1, min(len(values), _LANDMARKS)).astype(int)
-    return np.asarray((values[ranks] - job.units.center) / job.units.scale)
 
 
 @inline

@@ -1,6 +1,5 @@
 """Whether a method that may miss a mode has done so, by short chains of the default sampler."""
 
-import math
 from copy import copy
 
 import numpy as np
@@ -10,6 +9,7 @@ from mixstudy.methods.convergence import frequencies
 from mixstudy.methods.job import silent
 from mixstudy.methods.modes.places import Places
 from mixstudy.methods.settings import DEFAULT_CHAINS, GibbsSettings, RjmcmcSettings
+from mixstudy.metrics.predictive import evenly_spaced
 from mixstudy.metrics.sampled import Sampled
 
 _MATTERS = 0.05  # of the posterior
@@ -36,7 +36,7 @@ def _guide(sampled: Sampled, known_k: int | None) -> Sampled:
 def _missed_place(sampled: Sampled, guide: Sampled, places: Places) -> str | None:
     """The last place is wherever the deviance is lower than in nearly all of the draws."""
     count = len(sampled.table.k)
-    some = sampled.table.take(np.arange(0, count, math.ceil(count / _DRAWS)))
+    some = evenly_spaced(sampled.table, _DRAWS)
     found = np.append(places.visits(some).mean(axis=1), _RARE + _FEW / count)
     is_lower = guide.deviance.ravel() < np.quantile(sampled.deviance, _RARE)
     visits = np.vstack([places.visits(guide.table), is_lower])

@@ -18,10 +18,10 @@ from mixstudy.methods.convergence import (
     split_rhat,
     total_error,
 )
-from mixstudy.metrics.labels import PARAMETERS, as_reported, in_order_of_means
-from mixstudy.metrics.predictive import evenly_spaced
+from mixstudy.methods.posterior import PARAMETERS
+from mixstudy.metrics.labels import in_order_of_means
 from mixstudy.metrics.sampled import Sampled, Values
-from mixstudy.model.matrices import cholesky, diagonals
+from mixstudy.model.matrices import diagonals
 from mixstudy.model.table import MixtureTable
 from mixstudy.numerics.arrays import Floats, Ints
 
@@ -33,18 +33,13 @@ _PLENTY = 10_000  # effective draws; longer chains would keep hardly more
 _FEWEST_DRAWS = 8  # a chain
 _COMPONENT_DRAWS = 4096
 _SETTLED = 100  # effective draws of each chain about its own mean
-# Of the squared range. Densities lose their precision not far below it.
-_COLLAPSED_VARIANCE = 1e-22
-_FLAT = 1e-12  # of a coordinate's variance, once the others are known
-_SHAPE_DRAWS = 256  # in which that is looked for
-_NEGLIGIBLE = 0.01
 _APART = (
     "They sit in different modes, and seldom or never cross, so more sweeps are unlikely to help."
 )
 
 
 @dataclass
-class Verdict:
+class Diagnosis:
     problems: list[str] = field(default_factory=list)
     is_short_of_goal: bool = False
 
@@ -100,11 +95,11 @@ def _judged_counts(sampled: Sampled, filled: Ints) -> dict[str, Ints]:
     return counts if sampled.job.prior.weight_prior == "static" else counts | {"filled": filled}
 
 
-def check_chains(sampled: Sampled, values: Values) -> Verdict:
+def check_chains(sampled: Sampled, values: Values) -> Diagnosis:
     """Adds the diagnostics to `values`."""
-    deviance, k, verdict = sampled.deviance, sampled.draws.k, Verdict()
+    deviance, k, diagnosis = sampled.deviance, sampled.draws.k, Diagnosis()
     if k.shape[1] < _FEWEST_DRAWS:
-        return Verdict(["The chains are too short to be checked."])
+        return Diagnosis(["The chains are too short to be checked."])
     filled, concentration = sampled.filled[0].reshape(k.shape), sampled.posterior.concentration
     counts = _judged_counts(sampled, filled)
     traces = [deviance, *(count.astype(float) for count in counts.values())]
@@ -117,25 +112,27 @@ def check_chains(sampled: Sampled, values: Values) -> Verdict:
     if sampled.has_k:
         values["ess_k"] = effective_size(k)
     if math.isnan(size):
-        return Verdict(["The chains never move."])
+        return Diagnosis(["The chains never move."])
     if slowest := _slowest_component(sampled):
         values["ess_components"] = sizes[slowest[0]] = effective_size(slowest[1])
         traces.append(slowest[1])
     if not rhat <= MAX_RHAT:
-        verdict.problems.append(f"The chains disagree: R-hat is {rhat:.2f}, over {MAX_RHAT}.")
-    verdict.problems += [
+        diagnosis.problems.append(f"The chains disagree: R-hat is {rhat:.2f}, over {MAX_RHAT}.")
+    diagnosis.problems += [
         f"{name} has only {count:.0f} effective draws, under {convergence.MIN_EFFECTIVE_DRAWS}."
         for name, count in sizes.items()
         if count < convergence.MIN_EFFECTIVE_DRAWS
     ]
-    verdict.problems += _count_problems(values)
-    if verdict.problems:
-        verdict.problems[-1] += f" {_APART if any(map(_sit_apart, traces)) else 'Try more sweeps.'}"
-    verdict.is_short_of_goal = _can_gain(values) and (
+    diagnosis.problems += _count_problems(values)
+    if diagnosis.problems:
+        diagnosis.problems[-1] += (
+            f" {_APART if any(map(_sit_apart, traces)) else 'Try more sweeps.'}"
+        )
+    diagnosis.is_short_of_goal = _can_gain(values) and (
         any(total_error(values.get(f"p_{name}_se", 0)) > P_K_GOAL for name in counts)
         or deviance.std() / math.sqrt(size) > DEVIANCE_GOAL
     )
-    return verdict
+    return diagnosis
 
 
 def _can_gain(values: Values) -> bool:
@@ -153,54 +150,18 @@ def _count_problems(values: Values) -> list[str]:
     return []
 
 
-def check_cloud(values: Values) -> Verdict:
-    return Verdict([f"{problem} Try more points." for problem in _count_problems(values)])
+def check_cloud(values: Values) -> Diagnosis:
+    return Diagnosis([f"{problem} Try more points." for problem in _count_problems(values)])
 
 
-def check_criteria(values: Values) -> Verdict:
-    verdict = Verdict()
+def check_criteria(values: Values) -> Diagnosis:
+    diagnosis = Diagnosis()
     for name in ("dic", "waic"):
         penalty, error = float(values[name] - values["mean_deviance"]), values[f"{name}_se"]
         limit = max(MAX_CRITERION_ERROR, MAX_SHARE_OF_PENALTY * penalty)
-        verdict.is_short_of_goal |= _can_gain(values) and bool(error > _CRITERION_GOAL * limit)
+        diagnosis.is_short_of_goal |= _can_gain(values) and bool(error > _CRITERION_GOAL * limit)
         if error > limit:
-            verdict.problems.append(
+            diagnosis.problems.append(
                 f"{name.upper()} is imprecise: its standard error is {error:.2g}, over {limit:.2g}."
             )
-    return verdict
-
-
-def degeneracies(sampled: Sampled, values: Values) -> list[str]:
-    """Ways in which the model itself leaves DIC and WAIC without meaning."""
-    job = sampled.job
-    # With every value alone nothing holds the rate up, and the mean density is infinite.
-    sample, shape = job.observations, getattr(job.prior.precision_rate, "shape", math.inf)
-    coupled = 1 if job.prior.covariance == "diagonal" else sample.d
-    is_unbounded = shape <= coupled / 2 and (sample.lower == sample.upper).any()
-    all_alone = np.asarray(values.get("p_filled", ()))[job.data.n - 1 :].sum()
-    if is_unbounded and all_alone > _NEGLIGIBLE and "dic" in values:
-        return [
-            "Every value can have a component to itself, so DIC and WAIC have no finite limit. "
-            "Keep k below the number of values."
-        ]
-    if shrunken := _collapse(sampled.table, np.square(job.units.scale)):
-        return [
-            f"A component shrank to {shrunken}, so the deviance means nothing. If values repeat, "
-            "the posterior is improper: give their resolution."
-        ]
-    return []
-
-
-def _collapse(table: MixtureTable, squared_range: Floats) -> str | None:
-    narrowest = np.fmin.reduce(as_reported(table.variance, 2), axis=(0, 1))
-    is_narrow = narrowest <= _COLLAPSED_VARIANCE * squared_range
-    if is_narrow.all():
-        return "a point"
-    if table.mean.ndim == 2:
-        return None
-    # An empty component can be vast, and flat beside its own size without being thin.
-    variances = evenly_spaced(table, _SHAPE_DRAWS).variance
-    variances = variances[(diagonals(variances) <= squared_range).all(axis=-1)]
-    with np.errstate(invalid="ignore", divide="ignore"):
-        unexplained = diagonals(cholesky(variances)) ** 2 / diagonals(variances)
-    return "a line or a plane" if is_narrow.any() or not (unexplained > _FLAT).all() else None
+    return diagnosis

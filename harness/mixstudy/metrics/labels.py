@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from mixstudy.methods.posterior import PARAMETERS
 from mixstudy.metrics.matching import Groups
 from mixstudy.metrics.scan import Scan, scan
 from mixstudy.model.data import Data
@@ -11,8 +12,6 @@ from mixstudy.model.densities import classification
 from mixstudy.model.matrices import diagonals
 from mixstudy.model.table import MixtureTable
 from mixstudy.numerics.arrays import Floats, Ints
-
-PARAMETERS = ("weight", "mean", "variance")
 
 
 def along_first(means: Floats, leading: int) -> Floats:
@@ -60,14 +59,14 @@ class Reference:
         )
 
     def switching(self, table: MixtureTable, scanned: Scan) -> dict[str, float]:
-        draws, tally = int(np.count_nonzero(table.k == self.k_of_draws)), scanned.tally
+        draws, switches = int(np.count_nonzero(table.k == self.k_of_draws)), scanned.switches
         counted = draws or math.nan
         ordered = counted if self._has_order else math.nan
         return {
             "label_switch_draws": draws,
-            "label_switch_rate": tally.switched / ordered,
-            "label_lost_rate": tally.lost / counted,
-            "label_cross_rate": tally.crossed / ordered,
+            "label_switch_rate": switches.switched / ordered,
+            "label_lost_rate": switches.lost / counted,
+            "label_cross_rate": switches.crossed / ordered,
         }
 
     def estimates(self, table: MixtureTable, scanned: Scan, intervals: bool) -> dict[str, Floats]:

@@ -4,9 +4,9 @@ import numpy as np
 
 from mixstudy.methods.convergence import frequencies
 from mixstudy.metrics.criteria import criteria
+from mixstudy.metrics.distances import density_errors
 from mixstudy.metrics.labels import Reference, as_reported, best_allocation
 from mixstudy.metrics.matching import NO_GROUPS
-from mixstudy.metrics.predictive import density_errors
 from mixstudy.metrics.sampled import Sampled, Values
 from mixstudy.metrics.scan import scan
 from mixstudy.model.truth import Truth

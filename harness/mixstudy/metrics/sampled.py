@@ -8,8 +8,7 @@ from mixstudy.errors import InputError
 from mixstudy.methods.convergence import chain_batches
 from mixstudy.methods.job import Job, as_table
 from mixstudy.methods.posterior import Draws, Posterior
-from mixstudy.metrics.filled import filled_counts
-from mixstudy.metrics.filled_parts import freshly_filled, only
+from mixstudy.metrics.filled import filled_counts, freshly_filled, only
 from mixstudy.metrics.labels import in_order_of_means
 from mixstudy.model.densities import log_likelihoods, log_priors
 from mixstudy.model.table import MixtureTable
@@ -39,7 +38,7 @@ class Sampled:
             return self.table
         if self.posterior.filled is None:
             whole = self.unlabelled
-            return only(whole, freshly_filled(self.job, whole))
+            return only(whole, freshly_filled(self.job, whole, 1)[0])
         pieces = np.arange(len(self.table.weight))[:, None]
         return only(self.table, pieces < self.posterior.filled.ravel())
 

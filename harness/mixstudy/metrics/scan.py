@@ -36,7 +36,7 @@ _FIRST, _HIGHEST = range(2)
 _DENSITY, _LOG, _SQUARE = range(3)
 
 
-class Tally(Record):
+class Switches(Record):
     """Counts of the matched draws."""
 
     switched: int  # whose matches' means are out of order
@@ -51,7 +51,7 @@ class Scan(NamedTuple):
     # (2, batch): to first order, how far each batch's draws move those two, times all draws.
     shares: Floats
     matches: NDArray[np.int8]  # (draw, group): the component matched to it, where k allows
-    tally: Tally
+    switches: Switches
 
 
 class _Ordering(Record):
@@ -84,7 +84,7 @@ def scan(
     work = _Work(*records, new_rows(data, len(table.weight)), levels, sums, so_far)
     matches = np.zeros((draws, len(groups.sizes)), np.int8)
     totals = np.zeros(1), np.zeros(1), np.zeros((2, len(ends)))
-    scanned = Scan(np.zeros(levels[0].size), *totals, matches, Tally.zeros())
+    scanned = Scan(np.zeros(levels[0].size), *totals, matches, Switches.zeros())
     _scan(data, table, groups, np.argsort(batch, kind="stable"), ends, work, scanned)
     return scanned
 
@@ -136,9 +136,9 @@ def _note_match(work: _Work, groups: Groups, draw: int, scanned: Scan) -> None:
             is_lost = True
         else:
             is_crossed, last_held = is_crossed or rank < last_held, rank
-    scanned.tally.switched += is_switched
-    scanned.tally.lost += is_lost
-    scanned.tally.crossed += is_crossed
+    scanned.switches.switched += is_switched
+    scanned.switches.lost += is_lost
+    scanned.switches.crossed += is_crossed
 
 
 @routine

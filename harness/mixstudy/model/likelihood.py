@@ -92,6 +92,13 @@ def sum_rows(rows: Singles, block: int, k: int) -> Lanes:
 
 
 @inline
+def log2_density(rows: Singles, block: int, k: int) -> Lanes:
+    """Of each lane, under the mixture as last evaluated, with its weights as they are held."""
+    level: Lanes = load(rows, (len(rows) - 1, block)) + log2(sum_rows(rows, block, k))
+    return level
+
+
+@inline
 def _proposed_total(
     data: Data, block: int, mixture: Mixture, rows: Singles, is_exact: bool
 ) -> Lanes:

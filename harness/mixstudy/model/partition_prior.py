@@ -11,14 +11,14 @@ from mixstudy.schema import Count, Positive, Real, Table, fold_keyword, unknown_
 
 # Beyond these, chains stick or differences of log-gamma functions lose their digits.
 _SMALLEST, _LARGEST = 1e-6, 1e9
-Shape = Annotated[Positive, Field(ge=_SMALLEST, le=_LARGEST)]
+ShapeParameter = Annotated[Positive, Field(ge=_SMALLEST, le=_LARGEST)]
 
-WeightPrior = Literal["static", "dynamic", "sparse", "dirichlet-process"]
+WeightPriorName = Literal["static", "dynamic", "sparse", "dirichlet-process"]
 SPARSE_CONCENTRATION = 0.01
 
 
 class GammaHyperprior(Table):
-    shape: Shape
+    shape: ShapeParameter
     rate: Positive
 
 
@@ -45,7 +45,9 @@ def _three_numbers(given: Any) -> Any:
 class BetaNegativeBinomial(Table):
     """Of k - 1 (Fruehwirth-Schnatter, Malsiner-Walli and Gruen 2021)."""
 
-    bnb: Annotated[tuple[Shape, Shape, Shape], BeforeValidator(_three_numbers)]
+    bnb: Annotated[
+        tuple[ShapeParameter, ShapeParameter, ShapeParameter], BeforeValidator(_three_numbers)
+    ]
 
     def log_odds(self, k: int) -> float:
         r, a, b = self.bnb
@@ -94,7 +96,7 @@ KPrior = Annotated[
     BeforeValidator(_one_law),
 ]
 Concentration = Annotated[
-    Annotated[Shape, Tag("<number>")]
+    Annotated[ShapeParameter, Tag("<number>")]
     | Annotated[GammaHyperprior, AfterValidator(_check_mean), Tag("<gamma>")],
     Discriminator(_concentration_form),
 ]
@@ -103,7 +105,7 @@ Concentration = Annotated[
 class PartitionPrior(Table):
     k_max: Annotated[Count, Field(le=MAX_K)]
     k_prior: KPrior = "uniform"
-    weight_prior: Annotated[WeightPrior, BeforeValidator(fold_keyword)] = "static"
+    weight_prior: Annotated[WeightPriorName, BeforeValidator(fold_keyword)] = "static"
     weight_concentration: Concentration = 1.0
 
     @property

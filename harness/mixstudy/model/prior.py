@@ -7,7 +7,6 @@ from pydantic import ModelWrapValidatorHandler, PrivateAttr, model_validator
 
 from mixstudy.errors import InputError
 from mixstudy.model.observations import Observations
-from mixstudy.model.partition_prior import GammaHyperprior as GammaHyperprior
 from mixstudy.model.partition_prior import PartitionPrior
 from mixstudy.model.vector_prior import ComponentPrior
 from mixstudy.schema import fold_keyword, unknown_name

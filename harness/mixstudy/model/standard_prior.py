@@ -7,11 +7,11 @@ from typing import Annotated, Any
 import numpy as np
 
 from mixstudy.errors import InputError
-from mixstudy.model.components import family_of, log_component_term, log_shared_term
-from mixstudy.model.data import Units
+from mixstudy.model.components import family_module, log_component_term, log_shared_term
 from mixstudy.model.mixture import CAPACITY, Mixture
 from mixstudy.model.observations import Observations
 from mixstudy.model.prior import Prior
+from mixstudy.model.units import Units
 from mixstudy.model.weights import WeightPrior, fill_weight_prior, is_flat, log_weights_density
 from mixstudy.numerics.arrays import AXIS, Floats
 from mixstudy.numerics.jit import inline
@@ -45,7 +45,8 @@ def standardize_prior(
     prior: Prior, observations: Observations, units: Units, known_k: int | None
 ) -> StandardPrior:
     """`prior` must be resolved."""
-    standard: StandardPrior = family_of(units).standardize(prior, observations, units)
+    family = family_module(units, "prior")
+    standard: StandardPrior = family.standardize(prior, observations, units)
     fill_weight_prior(standard, prior, len(observations), known_k)
     return standard
 

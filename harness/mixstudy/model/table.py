@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from mixstudy.model.components import prepare, put_from_table, write_to_table
-from mixstudy.model.data import Units
 from mixstudy.model.mixture import Mixture
+from mixstudy.model.units import Units
 from mixstudy.numerics.arrays import Floats, Ints
 from mixstudy.numerics.jit import inline
 

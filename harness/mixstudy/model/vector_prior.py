@@ -16,7 +16,7 @@ from mixstudy.model.matrices import (
     symmetric,
 )
 from mixstudy.model.observations import Observations
-from mixstudy.model.partition_prior import GammaHyperprior, Shape
+from mixstudy.model.partition_prior import GammaHyperprior, ShapeParameter
 from mixstudy.numerics.arrays import Floats
 from mixstudy.schema import (
     Positive,
@@ -81,14 +81,14 @@ def _covariance(given: Any) -> Any:
 class WishartHyperprior(Table):
     """A hyperprior whose rate is a diagonal or a matrix."""
 
-    shape: Shape
+    shape: ShapeParameter
     rate: Annotated[Any, PlainValidator(parse_matrix)]
 
 
 class RangeHyperprior(Table):
     """A hyperprior whose rate is `rate_times_range_squared` / R^2, in each coordinate."""
 
-    shape: Shape
+    shape: ShapeParameter
     rate_times_range_squared: Positive
 
 
@@ -120,7 +120,7 @@ class ComponentPrior(Table):
     mean_center: Annotated[Any, PlainValidator(_center)] = None
     mean_sd: Annotated[Any, PlainValidator(_sd)] = None
     mean_covariance: Annotated[Any, PlainValidator(_covariance)] | None = None
-    precision_shape: Shape
+    precision_shape: ShapeParameter
     precision_rate: Annotated[Any, PlainValidator(_rate)]
 
     @model_validator(mode="after")

@@ -1,7 +1,7 @@
 """Move each rounded vector within its cell, by a Metropolis step on the mixture's density."""
 
 from mixstudy.model.data import COORDINATES, EDGE, FORMER, LOW, SPAN
-from mixstudy.model.likelihood import evaluate, fill_block, sum_rows
+from mixstudy.model.likelihood import evaluate, fill_block, log2_density
 from mixstudy.moves.chain import Chain
 from mixstudy.moves.filled import reallocate
 from mixstudy.numerics.functions import log2
@@ -25,7 +25,7 @@ def _impute(chain: Chain) -> None:
     data, mixture, rows = chain.data, chain.mixture, chain.rows
     fields, cells = data.fields, COORDINATES + 2 * chain.prior.d
     for block in range(rows.shape[1]):
-        level = load(rows, (len(rows) - 1, block)) + log2(sum_rows(rows, block, mixture.k))
+        level = log2_density(rows, block, mixture.k)
         for at in range(chain.prior.d):
             low, cell = (COORDINATES + 2 * at + LOW, block), cells + 3 * at
             store(fields, (cell + FORMER, block), load(fields, low))

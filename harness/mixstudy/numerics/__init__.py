@@ -1,1 +1,1 @@
-"""The numba decorator, vector maths and random variates."""
+"""The numba decorators, vector maths, small matrices and random variates."""

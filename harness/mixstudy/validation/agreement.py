@@ -11,7 +11,14 @@ from mixstudy.methods.settings import SAMPLERS
 from mixstudy.model.observations import Observations
 from mixstudy.model.prior import Prior
 from mixstudy.numerics.arrays import Floats
-from mixstudy.validation.checks import KNOWN_K, METHODS, Verdict, batch_means, compare, sample
+from mixstudy.validation.checks import (
+    METHODS,
+    ONLY_KNOWN_K,
+    Verdict,
+    batch_means,
+    compare,
+    sample,
+)
 from mixstudy.validation.priors import PRIORS, departures
 
 _UNITS = {"y * 1e-6": (1e-6, 0.0), "y * 1e6": (1e6, 0.0), "y + 1e7": (1.0, 1e7)}
@@ -78,9 +85,7 @@ def exact_agreement(name: str, rng: np.random.Generator, effort: int) -> Iterato
         observations, prior = Observations.exact(y), _prior(name, table)
         work = effort * (_FOR_A_SPIKE if case == "a spike" else 1)
         if "k" in method:
-            prior = _prior(
-                name, table | {"k_max": KNOWN_K, "k_prior": np.eye(KNOWN_K)[-1].tolist()}
-            )
+            prior = _prior(name, table | ONLY_KNOWN_K)
             size = {"sweeps": 2500 * work, "chains": 1}
             runs = [sample(method, observations, prior, rng, **size) for _ in range(BATCHES)]
             filled = np.array([run.values["p_filled"] for run in runs])

@@ -19,7 +19,7 @@ from mixstudy.validation.checks import METHODS, Method, Verdict, sample
 from mixstudy.validation.priors import draw_with_labels
 from mixstudy.validation.quantities import COUNTS, Mixtures
 
-BINS = 10
+_BINS = 10
 _DRAWS = 49  # so that the 50 ranks fill the bins evenly
 _K_MAX = 4
 _PRIOR = {
@@ -97,11 +97,11 @@ def calibrate(
         for _ in range(simulations)
     ]
     counts = {
-        quantity: np.histogram([rank[quantity] for rank in ranks], BINS, (0, 1))[0]
+        quantity: np.histogram([rank[quantity] for rank in ranks], _BINS, (0, 1))[0]
         for quantity in ranks[0]
     }
     table = np.array(list(counts.values()))
-    difference = np.abs(table / simulations - 1 / BINS).max()
+    difference = np.abs(table / simulations - 1 / _BINS).max()
     p_value = min(stats.chisquare(table, axis=1).pvalue.min() * len(table), 1)
     return Verdict("calibration", name, f"{recording} values", difference, p_value, ranks=counts)
 

@@ -24,6 +24,7 @@ _FEWEST_BATCHES = 16
 
 Method = dict[str, Any]
 KNOWN_K = 3
+ONLY_KNOWN_K: dict[str, Any] = {"k_max": KNOWN_K, "k_prior": np.eye(KNOWN_K)[-1].tolist()}
 _VARIANTS: dict[str, dict[str, Method]] = {
     "gibbs": {"as published": {"regroup": False}},
     "rjmcmc": {
@@ -34,12 +35,12 @@ _VARIANTS: dict[str, dict[str, Method]] = {
     "telescoping": {"as published": {"leaps": False}},
     "fu-wang": {"uniform": {"discretization": "uniform"}},
 }
-# Every sampler of the registry that has a posterior, and its variants.
+BAYESIAN = {name: sampler for name, sampler in SAMPLERS.items() if sampler.gives != "a point"}
+# Each of those, and its variants.
 METHODS: dict[str, Method] = {
     f"{name}, {variant}".strip(", "): {"sampler": name, **settings}
     | ({"k": KNOWN_K} if sampler.needs_k else {})
-    for name, sampler in SAMPLERS.items()
-    if sampler.gives != "a point"
+    for name, sampler in BAYESIAN.items()
     for variant, settings in {"": Method(), **_VARIANTS.get(name, {})}.items()
 }
 

@@ -1,7 +1,6 @@
 """Glides on bins so coarse that only the test on the whole sample makes them right."""
 
 from collections.abc import Iterator
-from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -9,7 +8,7 @@ import numpy as np
 from mixstudy.methods.glide import Glider
 from mixstudy.methods.glide.bins import binned
 from mixstudy.methods.glide.trajectory import Flight, fly
-from mixstudy.methods.job import Job, as_draws
+from mixstudy.methods.job import Job
 from mixstudy.methods.modes.proposals import no_atlas
 from mixstudy.methods.settings import parse_settings
 from mixstudy.metrics.measure import count_posteriors
@@ -22,9 +21,10 @@ from mixstudy.moves.chain import Chain, new_chain
 from mixstudy.numerics.arrays import Floats
 from mixstudy.numerics.jit import kernel
 from mixstudy.validation.checks import Verdict, compare
-from mixstudy.validation.priors import PRIORS, departures, draw_from_prior
+from mixstudy.validation.moves import judge_moved
+from mixstudy.validation.priors import PRIORS, draw_from_prior
 
-_DRAWS, _TRAJECTORIES, _FEWEST_MOVED = 30_000, 3, 0.1
+_DRAWS, _TRAJECTORIES = 30_000, 3
 _GLIDING_SWEEPS, _PLAIN_SWEEPS = 2000, 20_000
 _RANDOM = {"shape": 2.0, "rate": 2.0}
 _EXACT: dict[str, Any] = {"resolution": 0.0}
@@ -81,14 +81,12 @@ def glides_keep_the_prior(name: str, rng: np.random.Generator, effort: int) -> I
             _fly_each(chain, Flight.of(job.data, prior.k_max), table)
         else:
             _glide_each(job, chain, table)
-        difference, p_value, is_precise = compare(*departures(as_draws(table), prior, True))
-        has_moved = bool(np.mean(~np.isclose(table.mean[0], before)) > _FEWEST_MOVED)
-        yield Verdict("move", name, case, difference, p_value, is_precise and has_moved)
+        yield judge_moved(name, case, prior, table, before)
 
 
 def _p_filled(job: Job, method: dict[str, Any], sweeps: int) -> tuple[Floats, Floats]:
     settings = parse_settings({"sampler": "rjmcmc", "sweeps": sweeps, "burn": 100} | method)
-    posterior = import_module(settings.module).sample(job, settings)
+    posterior = settings.load()(job)
     values = count_posteriors(Sampled(job, posterior), settings.known_k)
     return np.asarray(values["p_filled"]), np.asarray(values["p_filled_se"])
 

@@ -18,6 +18,7 @@ from mixstudy.moves.chain import Chain, new_chain
 from mixstudy.moves.explore import exchange
 from mixstudy.moves.leap import Atlas, leap
 from mixstudy.moves.split_merge import split_or_merge
+from mixstudy.numerics.arrays import Floats
 from mixstudy.numerics.jit import kernel
 from mixstudy.numerics.variates import uniform
 from mixstudy.validation.checks import Verdict, compare
@@ -88,6 +89,13 @@ def step_each(name: str, job: Job, table: MixtureTable) -> None:
     _step_each(move, chain, new_atlas(modes, rng.random(len(modes)).tolist(), 1, 1, room), table)
 
 
+def judge_moved(name: str, case: str, prior: Prior, table: MixtureTable, before: Floats) -> Verdict:
+    """Whether draws from the prior still are so. `before` holds the first mean that each had."""
+    difference, p_value, is_precise = compare(*departures(as_draws(table), prior, True))
+    has_moved = bool(np.mean(~np.isclose(table.mean[0], before)) > _FEWEST_MOVED)
+    return Verdict("move", name, case, difference, p_value, is_precise and has_moved)
+
+
 def keeps_the_prior(name: str, rng: np.random.Generator, effort: int) -> Iterator[Verdict]:
     for case, keys in PRIORS.items():
         prior = Prior.model_validate(keys)
@@ -96,6 +104,4 @@ def keeps_the_prior(name: str, rng: np.random.Generator, effort: int) -> Iterato
         table = draw_from_prior(prior, _DRAWS * effort, rng)
         before = table.mean[0].copy()
         step_each(name, Job(Observations.exact(np.empty(0)), prior, rng), table)
-        difference, p_value, is_precise = compare(*departures(as_draws(table), prior, True))
-        has_moved = bool(np.mean(table.mean[0] != before) > _FEWEST_MOVED)
-        yield Verdict("move", name, case, difference, p_value, is_precise and has_moved)
+        yield judge_moved(name, case, prior, table, before)

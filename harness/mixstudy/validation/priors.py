@@ -6,7 +6,8 @@ import numpy as np
 from scipy import stats
 
 from mixstudy.methods.posterior import Draws
-from mixstudy.model.prior import GammaHyperprior, Prior
+from mixstudy.model.partition_prior import GammaHyperprior
+from mixstudy.model.prior import Prior
 from mixstudy.model.table import MixtureTable
 from mixstudy.numerics.arrays import Floats, Ints
 from mixstudy.validation.checks import batch_means

@@ -6,12 +6,13 @@ import numpy as np
 
 from mixstudy.methods.job import as_table
 from mixstudy.methods.posterior import Posterior
-from mixstudy.metrics.filled_parts import only
-from mixstudy.model.data import Units, pack
+from mixstudy.metrics.filled import only
+from mixstudy.model.data import pack
 from mixstudy.model.densities import log_likelihoods
 from mixstudy.model.observations import Observations
 from mixstudy.model.prior import Prior
 from mixstudy.model.table import MixtureTable
+from mixstudy.model.units import Units
 from mixstudy.numerics.arrays import Bools, Floats
 
 COUNTS = ("k", "filled")

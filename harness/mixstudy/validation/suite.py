@@ -4,9 +4,10 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
+from mixstudy.methods.settings import SAMPLERS
 from mixstudy.validation.agreement import exact_agreement, invariance, prior_recovery
 from mixstudy.validation.calibration import calibration
-from mixstudy.validation.checks import METHODS, Verdict
+from mixstudy.validation.checks import BAYESIAN, METHODS, Verdict
 from mixstudy.validation.glides import glides_agree, glides_keep_the_prior
 from mixstudy.validation.moves import MOVES, keeps_the_prior
 from mixstudy.validation.optimum import reaches_the_optimum
@@ -17,7 +18,7 @@ CHECKS = (prior_recovery, exact_agreement, invariance, calibration)
 CHECKS_OF = (
     dict.fromkeys(METHODS, CHECKS)
     | dict.fromkeys(MOVES, (keeps_the_prior,))
-    | {"em": (reaches_the_optimum,)}
+    | {name: (reaches_the_optimum,) for name in SAMPLERS if name not in BAYESIAN}
     | WEIGHT_CHECKS
     | {"glide": (glides_keep_the_prior, glides_agree), "trajectory": (glides_keep_the_prior,)}
     | VECTOR_CHECKS

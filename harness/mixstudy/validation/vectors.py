@@ -16,7 +16,15 @@ from mixstudy.model.prior import Prior
 from mixstudy.model.table import MixtureTable
 from mixstudy.model.vector_prior import VectorPrior
 from mixstudy.numerics.arrays import Floats
-from mixstudy.validation.checks import KNOWN_K, METHODS, Verdict, batch_means, compare, sample
+from mixstudy.validation.checks import (
+    BAYESIAN,
+    KNOWN_K,
+    METHODS,
+    Verdict,
+    batch_means,
+    compare,
+    sample,
+)
 from mixstudy.validation.moves import VECTOR_MOVES, step_each
 
 _K_MAX = 3
@@ -164,6 +172,6 @@ def _keeps_the_prior(pair: str, rng: np.random.Generator, effort: int) -> Iterat
 # By method or move, and kind of covariance, as in "rjmcmc: full".
 VECTOR_CHECKS = {
     f"{name}: {kind}": (_keeps_the_prior if name in VECTOR_MOVES else _agreement,)
-    for name in ("gibbs", "rjmcmc", "telescoping", "fu-wang", *VECTOR_MOVES)
+    for name in (*(name for name in BAYESIAN if BAYESIAN[name].fits_vectors), *VECTOR_MOVES)
     for kind in _KINDS
 }

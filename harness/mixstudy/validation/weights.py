@@ -9,7 +9,15 @@ from mixstudy.methods.settings import parse_settings
 from mixstudy.model.observations import Observations, observe
 from mixstudy.model.prior import Prior
 from mixstudy.validation.calibration import RECORDINGS, calibrate
-from mixstudy.validation.checks import KNOWN_K, METHODS, Verdict, batch_means, compare, sample
+from mixstudy.validation.checks import (
+    BAYESIAN,
+    METHODS,
+    ONLY_KNOWN_K,
+    Verdict,
+    batch_means,
+    compare,
+    sample,
+)
 from mixstudy.validation.priors import draw_with_labels
 from mixstudy.validation.quantities import COUNTS, Mixtures
 
@@ -36,7 +44,6 @@ _PRIORS: dict[str, list[dict[str, Any]]] = {
         {"weight_concentration": {"shape": 2, "rate": 2}} | _RANDOM_RATE,
     ],
 }
-_SAMPLERS = ("gibbs", "rjmcmc", "telescoping", "fu-wang", "exact")
 _PAIRS_OF_JUMPS = ("rjmcmc, split/merge only", "rjmcmc, birth/death only")
 _N, _FAR = 8, 100.0
 _SIMULATIONS = 20_000
@@ -48,7 +55,7 @@ def _priors(name: str, kind: str) -> Iterator[tuple[str, Prior]]:
     for keys in _PRIORS[kind]:
         table = _SHARED | keys | {"weight_prior": kind}
         if "k" in method:
-            table |= {"k_max": KNOWN_K, "k_prior": np.eye(KNOWN_K)[-1].tolist()}
+            table |= ONLY_KNOWN_K
         prior = Prior.model_validate(table)
         try:
             parse_settings(method).check(_N, prior, coarsened=False)
@@ -125,7 +132,7 @@ def _calibration(pair: str, rng: np.random.Generator, effort: int) -> Iterator[V
 # By method and kind of prior, as in "rjmcmc: sparse".
 WEIGHT_CHECKS = {
     f"{name}: {kind}": (_recovery, _agreement, _calibration)
-    for name in (*_SAMPLERS, *_PAIRS_OF_JUMPS)
+    for name in (*BAYESIAN, *_PAIRS_OF_JUMPS)
     for kind in _PRIORS
     if any(_priors(name, kind))
 }

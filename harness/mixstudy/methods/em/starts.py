@@ -18,6 +18,7 @@ from mixstudy.methods.job import Job
 from mixstudy.methods.settings import SPARE_VALUES
 from mixstudy.numerics import matrices
 from mixstudy.numerics.arrays import Floats
+from mixstudy.numerics.dense import dot
 from mixstudy.numerics.jit import inline, routine
 from mixstudy.numerics.variates import Random, new_random, normal, uniform
 
@@ -40,13 +41,11 @@ class Sketch(NamedTuple):
 
     @classmethod
     def of(cls, job: Job) -> "Sketch":
-        values = (job.observations.values - job.units.center) / job.units.scale
-        values = values.reshape(len(values), -1)
-        ranks = np.linspace(0, len(values) - 1, min(len(values), _LANDMARKS)).astype(int)
-        landmarks = np.ascontiguousarray(values[np.argsort(values[:, 0], kind="stable")[ranks]].T)
-        d = len(landmarks)
-        room = np.empty(len(ranks)), np.empty(d), np.empty((2, d, d))
-        return cls(landmarks, values.var(axis=0), *room, new_random(job.rng))
+        landmarks = np.ascontiguousarray(job.landmarks(_LANDMARKS).T)
+        d, count = landmarks.shape
+        room = np.empty(count), np.empty(d), np.empty((2, d, d))
+        variances = job.standard_values.reshape(-1, d).var(axis=0)
+        return cls(landmarks, variances, *room, new_random(job.rng))
 
 
 @inline
@@ -193,9 +192,7 @@ def _draw_axis(state: State, sketch: Sketch, point: Floats, j: int, leanings: in
             pull, axis[row] = axis[row] / sketch.variances[row], 0.0
             for column in range(matrices.first(shape, row), row + 1):
                 axis[column] += root[row, column] * pull
-    square = 0.0
-    for row in range(shape.d):
-        square += axis[row] * axis[row]
+    square = dot(axis, axis, shape.d)
     for row in range(shape.d):
         axis[row] /= math.sqrt(square)
     matrices.apply(shape, root, axis, axis)

@@ -13,9 +13,10 @@ from mixstudy.methods.job import Job
 from mixstudy.model.allocation import Allocation
 from mixstudy.model.components import by_family, new_mixture
 from mixstudy.model.components.vector.records import form_of
-from mixstudy.model.data import Data, VectorUnits
+from mixstudy.model.data import Data
 from mixstudy.model.likelihood import new_rows
 from mixstudy.model.mixture import Mixture
+from mixstudy.model.units import VectorUnits
 from mixstudy.numerics.arrays import Floats, Record, Singles
 from mixstudy.numerics.jit import inline
 from mixstudy.numerics.matrices import Form

@@ -83,7 +83,7 @@ def _block_likelihoods(prior: StandardPrior, y: Floats, log_precisions: Floats) 
 def _sums_by_shape(job: Job, shapes: Shapes) -> tuple[Floats, Floats]:
     """(shape, node): the likelihood times the shared quantity's mass; and each node's sharpness."""
     prior = job.guiding_prior(None)
-    y = (job.observations.values - job.units.center) / job.units.scale
+    y = job.standard_values
     log_rates, masses = _rate_nodes(prior, y)
     log_precisions, given_rate = _precision_nodes(prior, log_rates, len(y))
     blocks = _block_likelihoods(prior, y, log_precisions)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mixstudy.methods.modes.climb import Climber, cholesky, survey
+from mixstudy.methods.modes.climb import Climber, survey
 from mixstudy.model.components import add_shares
 from mixstudy.model.components.scalar.coordinates import MEANS, VARIANCES
 from mixstudy.model.data import COUNT, Data
@@ -21,6 +21,7 @@ from mixstudy.moves.allocate import clear_moments
 from mixstudy.moves.chain import Chain
 from mixstudy.moves.coordinates import read_point, total_precision, write_point
 from mixstudy.numerics.arrays import Floats, Singles, aligned_zeros
+from mixstudy.numerics.dense import ridged_cholesky
 from mixstudy.numerics.jit import inline, routine
 from mixstudy.numerics.lanes import fma, lane_sum, load, singles, sqrt, store, where
 from mixstudy.numerics.variates import normal, uniform
@@ -121,7 +122,7 @@ def _weigh(chain: Chain, flight: Flight, k: int) -> bool:
             for block in range(scores.shape[1]):
                 total = fma(load(scores, (row, block)), load(scores, (column, block)), total)
             flight.information[row, column] = flight.information[column, row] = lane_sum(total)
-    return cholesky(flight.information, flight.diagonal, 1.0, flight.root, size)
+    return ridged_cholesky(flight.information, flight.diagonal, 1.0, flight.root, size)
 
 
 @inline

@@ -1,4 +1,4 @@
-"""Up to the nearest mode, by L-BFGS, and the curvature there.
+"""Up to the nearest mode, by L-BFGS.
 
 SciPy's optimisers spend a hundred times as long on a step as the gradient does, and call BLAS.
 """
@@ -10,7 +10,7 @@ import numpy as np
 
 from mixstudy.model.components import fill_slopes
 from mixstudy.model.likelihood import evaluate
-from mixstudy.model.points import point_size
+from mixstudy.model.points import place, point_size
 from mixstudy.model.weights import each
 from mixstudy.moves.chain import Chain
 from mixstudy.moves.coordinates import (
@@ -20,7 +20,8 @@ from mixstudy.moves.coordinates import (
 )
 from mixstudy.moves.expect import expect
 from mixstudy.numerics.arrays import Floats
-from mixstudy.numerics.jit import inline, routine
+from mixstudy.numerics.dense import add_multiple, dot
+from mixstudy.numerics.jit import inline, kernel, routine
 
 _MEMORY = 8
 _MOST_STEPS, _MOST_HALVINGS = 150, 6
@@ -28,8 +29,6 @@ _SMALLEST_GAIN = 0.002  # that a step must promise
 _LONGEST_STEP = 1.5  # in a logarithm, or in a component's standard deviations
 # From this step on, a climb ends unless this many more steps like its last would reach its floor.
 _FAIR_TRIAL, _PATIENCE = 8, 30
-_NUDGE = 0.005
-_LARGEST_RIDGE = 1e7
 
 
 class Climber(NamedTuple):
@@ -69,20 +68,6 @@ def survey(chain: Chain, point: Floats, k: int, work: Climber) -> float:
     return log_height(chain, mixture, point, log_total)
 
 
-@inline
-def _dot(a: Floats, b: Floats, size: int) -> float:
-    total = 0.0
-    for at in range(size):
-        total += a[at] * b[at]
-    return total
-
-
-@inline
-def _add(target: Floats, factor: float, other: Floats, size: int) -> None:
-    for at in range(size):
-        target[at] += factor * other[at]
-
-
 @routine
 def _choose_direction(work: Climber, size: int, learnt: int) -> float:
     """Nocedal's two loops, around EM's step. Returns the slope in that direction."""
@@ -92,15 +77,15 @@ def _choose_direction(work: Climber, size: int, learnt: int) -> float:
     oldest = max(learnt - _MEMORY, 0)
     for age in range(learnt - 1, oldest - 1, -1):
         slot = age % _MEMORY
-        share[slot] = _dot(work.steps[slot], direction, size) / curvature[slot]
-        _add(direction, -share[slot], work.turns[slot], size)
+        share[slot] = dot(work.steps[slot], direction, size) / curvature[slot]
+        add_multiple(direction, -share[slot], work.turns[slot], size)
     for at in range(size):
         direction[at] /= work.stiffness[at]
     for age in range(oldest, learnt):
         slot = age % _MEMORY
-        back = _dot(work.turns[slot], direction, size) / curvature[slot]
-        _add(direction, share[slot] - back, work.steps[slot], size)
-    return _dot(direction, work.gradient, size)
+        back = dot(work.turns[slot], direction, size) / curvature[slot]
+        add_multiple(direction, share[slot] - back, work.steps[slot], size)
+    return dot(direction, work.gradient, size)
 
 
 @routine
@@ -116,21 +101,21 @@ def climb(chain: Chain, point: Floats, k: int, floor: float, work: Climber) -> f
         for at in range(size):
             length = min(length, _LONGEST_STEP * work.unit[at] / abs(work.direction[at]))
             work.turns[slot, at] = work.gradient[at]
-        _add(point, length, work.direction, size)
+        add_multiple(point, length, work.direction, size)
         reached = survey(chain, point, k, work)
         for _ in range(_MOST_HALVINGS):
             if reached > height:
                 break
             length /= 3
-            _add(point, -2 * length, work.direction, size)
+            add_multiple(point, -2 * length, work.direction, size)
             reached = survey(chain, point, k, work)
         if not reached > height:
-            _add(point, -length, work.direction, size)
+            add_multiple(point, -length, work.direction, size)
             break
         for at in range(size):
             work.steps[slot, at] = length * work.direction[at]
             work.turns[slot, at] -= work.gradient[at]
-        work.factors[0, slot] = _dot(work.steps[slot], work.turns[slot], size)
+        work.factors[0, slot] = dot(work.steps[slot], work.turns[slot], size)
         learnt = learnt + 1 if work.factors[0, slot] > 0 else 0
         if taken >= _FAIR_TRIAL and reached + _PATIENCE * (reached - height) < floor:
             return -math.inf
@@ -138,44 +123,23 @@ def climb(chain: Chain, point: Floats, k: int, floor: float, work: Climber) -> f
     return height
 
 
-@routine
-def cholesky(matrix: Floats, ridge: Floats, factor: float, root: Floats, size: int) -> bool:
-    """Of `matrix` with `factor * ridge` on its diagonal. Says if that is positive definite."""
-    for row in range(size):
-        for column in range(row + 1):
-            left = (matrix[row, column] + matrix[column, row]) / 2
-            left -= _dot(root[row], root[column], column)
-            if column < row:
-                root[row, column] = left / root[column, column]
-            elif left + factor * ridge[row] > ridge[row] / 2:
-                root[row, row] = math.sqrt(left + factor * ridge[row])
-            else:
-                return False
-    return True
+@inline
+def _sort_by_means(chain: Chain, point: Floats, k: int) -> None:
+    for last in range(1, k):
+        for j in range(last, 0, -1):
+            if point[k + j - 1] <= point[k + j]:
+                break
+            for parameter in range(chain.prior.parameters):
+                a, b = place(chain.prior, k, parameter, j - 1), place(chain.prior, k, parameter, j)
+                point[a], point[b] = point[b], point[a]
 
 
-@routine
-def measure_curvature(
-    chain: Chain, point: Floats, k: int, work: Climber, hessian: Floats, root: Floats
-) -> float:
-    """Fill `root`, the Cholesky factor of the precision. Returns the log height, or NaN.
-
-    A ridge keeps flat directions within about one unit, where a quadratic can still hold.
-    """
-    size, ridge = len(root), work.direction
-    survey(chain, point, k, work)
-    for at in range(size):
-        ridge[at] = 0.25 / work.unit[at] ** 2
-    for at in range(size):
-        middle, nudge = point[at], _NUDGE * math.sqrt(0.25 / ridge[at])
-        for sign in (-1.0, 1.0):
-            point[at] = middle + sign * nudge
-            survey(chain, point, k, work)
-            _add(hessian[at], -sign / (2 * nudge), work.gradient, size)
-        point[at] = middle
-    height, factor = survey(chain, point, k, work), 1.0
-    while not cholesky(hessian, ridge, factor, root, size):
-        factor *= 4
-        if factor > _LARGEST_RIDGE:
-            return math.nan
-    return height
+@kernel
+def climb_all(
+    chain: Chain, points: Floats, k: int, best: float, depth: float, work: Climber, heights: Floats
+) -> None:
+    """Climb from each point, giving up those that would end `depth` below the best."""
+    for start in range(len(points)):
+        heights[start] = climb(chain, points[start], k, best - depth, work)
+        best = max(best, heights[start]) if math.isfinite(heights[start]) else best
+        _sort_by_means(chain, points[start], k)

@@ -12,10 +12,10 @@ _COST_OF_A_GROUP = 2.0  # in log-likelihood
 _SHARP_FALL = 10.0  # a ratio of two gaps
 _LONE_VALUES = 4
 
-Groups = tuple[Floats, Floats, float]  # sizes, means and a shared variance
+Runs = tuple[Floats, Floats, float]  # of sorted values: sizes, means and a shared variance
 
 
-def _between_widest_gaps(cells: Cells, ks: Iterable[int]) -> Iterator[Groups]:
+def _between_widest_gaps(cells: Cells, ks: Iterable[int]) -> Iterator[Runs]:
     counts, middles = np.diff(cells.below), (cells.lower + cells.upper) / 2
     n, moments = float(cells.below[-1]), counts * middles
     squares = float((counts * (middles**2 + (cells.upper - cells.lower) ** 2 / 4)).sum())
@@ -26,10 +26,10 @@ def _between_widest_gaps(cells: Cells, ks: Iterable[int]) -> Iterator[Groups]:
         yield sizes, totals / sizes, max((squares - float((totals**2 / sizes).sum())) / n, 1e-14)
 
 
-def cut_at_gaps(cells: Cells, most: int) -> Groups | None:
+def cut_at_gaps(cells: Cells, most: int) -> Runs | None:
     """The best groups between the widest gaps."""
 
-    def score(groups: Groups) -> float:
+    def score(groups: Runs) -> float:
         sizes, _, variance = groups
         of_weights = math.fsum(size * math.log(size) for size in sizes.tolist())
         of_spread = (cells.below[-1] - len(sizes)) / 2 * math.log(variance)
@@ -39,7 +39,7 @@ def cut_at_gaps(cells: Cells, most: int) -> Groups | None:
     return max(_between_widest_gaps(cells, ks), key=score, default=None)
 
 
-def cut_at_sharpest_fall(cells: Cells, most: int) -> Groups | None:
+def cut_at_sharpest_fall(cells: Cells, most: int) -> Runs | None:
     """Where the gaps fall most in width: a spike is one group, and every other value is one too.
 
     Under a random rate a spike makes a wide component so dear that this can be the heaviest mode.
@@ -53,7 +53,7 @@ def cut_at_sharpest_fall(cells: Cells, most: int) -> Groups | None:
     return next(_between_widest_gaps(cells, [int(falls.argmax()) + 2]))
 
 
-def spike_and_rest(groups: Groups) -> list[float]:
+def spike_and_rest(groups: Runs) -> list[float]:
     """A point of two components: the fullest group, and all the others."""
     sizes, means, variance = groups
     spike, n = int(sizes.argmax()), float(sizes.sum())

@@ -8,11 +8,11 @@ from mixstudy.methods.job import Job
 from mixstudy.methods.modes.proposals import atlas_of, sites_of
 from mixstudy.methods.modes.search import search_modes
 from mixstudy.model.components import to_point
-from mixstudy.model.data import Units
 from mixstudy.model.mixture import Mixture, component_at
 from mixstudy.model.points import point_size
 from mixstudy.model.standard_prior import StandardPrior
 from mixstudy.model.table import MixtureTable, read_mixture
+from mixstudy.model.units import Units
 from mixstudy.moves.chain import Sites
 from mixstudy.moves.coordinates import write_point
 from mixstudy.moves.leap import Atlas, can_leap, squared_distance

@@ -6,8 +6,8 @@ import numpy as np
 
 from mixstudy.methods.modes.search import LARGEST_K, Mode, Search
 from mixstudy.model.components import new_mixture
-from mixstudy.model.data import Units
 from mixstudy.model.mixture import CAPACITY, Mixture
+from mixstudy.model.units import Units
 from mixstudy.moves.chain import MOST_SITES, Sites, width_of
 from mixstudy.moves.leap import FREEDOM, Atlas
 

@@ -8,7 +8,7 @@ import numpy as np
 from mixstudy.methods.job import Job
 from mixstudy.methods.modes.cells import compress
 from mixstudy.methods.modes.gaps import (
-    Groups,
+    Runs,
     cut_at_gaps,
     cut_at_sharpest_fall,
     spike_and_rest,
@@ -27,7 +27,7 @@ _SELDOM, _HEAVY = 0.05, 10.0  # a chance; and a depth in log mass
 def search(job: Job, prior: StandardPrior) -> Search:
     search = ScalarSearch(job, prior)
     if job.data.n:
-        search.begin((job.observations.values - job.units.center) / job.units.scale)
+        search.begin(job.standard_values)
         search.follow()
         search.try_sharpest_cut()
         search.try_beside_spikes()
@@ -98,7 +98,7 @@ class ScalarSearch(Search):
         masses = (mode.log_set_mass for level in self.levels.values() for mode in level)
         return max(masses, default=-math.inf) - DEPTH
 
-    def _all_narrow(self, groups: Groups, k: int) -> Floats:
+    def _all_narrow(self, groups: Runs, k: int) -> Floats:
         """The peak once the means are integrated out; with them the density has no bound.
 
         Components past the groups are empty.
@@ -115,12 +115,8 @@ class ScalarSearch(Search):
         """Whether a component this wide, put anywhere, would seldom hold a value."""
         return self.n * math.exp(log_variance / 2) < _SELDOM
 
-    @property
-    def has_lone(self) -> bool:
-        return self._has_lone
-
     @cached_property
-    def _has_lone(self) -> bool:
+    def has_lone(self) -> bool:
         """Whether a heavy mode's surplus components are narrow."""
         modes = self.ranked()
         floor = max(map(self.log_share, modes), default=0) - _HEAVY

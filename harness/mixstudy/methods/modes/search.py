@@ -9,8 +9,8 @@ from importlib import import_module
 import numpy as np
 
 from mixstudy.methods.job import Job
-from mixstudy.methods.modes.climb import Climber
-from mixstudy.methods.modes.peaks import climb_all, laplace
+from mixstudy.methods.modes.climb import Climber, climb_all
+from mixstudy.methods.modes.laplace import laplace
 from mixstudy.model.components import FAMILIES
 from mixstudy.model.data import Data
 from mixstudy.model.standard_prior import StandardPrior
@@ -99,7 +99,7 @@ class Search:
     def is_narrow(self, log_variance: float) -> bool:
         return False
 
-    @property
+    @cached_property
     def has_lone(self) -> bool:
         return False
 

@@ -17,10 +17,11 @@ from scipy.spatial import cKDTree
 from mixstudy.methods.job import Job
 from mixstudy.methods.modes.search import Mode, Search
 from mixstudy.model.components.vector.records import StandardVectorPrior
-from mixstudy.model.data import VectorUnits, pack, scattered
+from mixstudy.model.data import pack, scattered
 from mixstudy.model.likelihood import evaluate
 from mixstudy.model.observations import Observations
 from mixstudy.model.table import MixtureTable, read_mixture
+from mixstudy.model.units import VectorUnits
 from mixstudy.moves.chain import Chain, new_chain
 from mixstudy.moves.coordinates import read_point, write_point
 from mixstudy.numerics.arrays import Bools, Floats, Ints

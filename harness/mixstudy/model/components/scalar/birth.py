@@ -3,9 +3,9 @@
 import math
 
 from mixstudy.model.components.scalar.state import bounded
-from mixstudy.model.data import Units
 from mixstudy.model.mixture import Component, Mixture
 from mixstudy.model.standard_prior import StandardPrior
+from mixstudy.model.units import Units
 from mixstudy.numerics.jit import inline
 from mixstudy.numerics.variates import Random, gamma, normal, uniform
 

@@ -4,7 +4,6 @@ import math
 
 from scipy.special import gammaln
 
-from mixstudy.model.data import Units
 from mixstudy.model.mixture import Mixture
 from mixstudy.model.observations import Observations
 from mixstudy.model.partition_prior import GammaHyperprior
@@ -16,6 +15,7 @@ from mixstudy.model.standard_prior import (
     fill_constants,
     variance_count,
 )
+from mixstudy.model.units import Units
 from mixstudy.numerics.jit import inline
 
 

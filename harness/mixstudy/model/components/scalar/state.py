@@ -2,10 +2,10 @@
 
 import math
 
-from mixstudy.model.data import Units
 from mixstudy.model.mixture import SMALLEST_WEIGHT, Component, Mixture
 from mixstudy.model.standard_prior import StandardPrior
 from mixstudy.model.table import MixtureTable
+from mixstudy.model.units import Units
 from mixstudy.numerics.arrays import Floats
 from mixstudy.numerics.functions import LOG2E
 from mixstudy.numerics.intervals import LOG2_NORMAL_CONSTANT

@@ -17,8 +17,8 @@ from mixstudy.model.components.vector.records import (
     full_form,
 )
 from mixstudy.model.components.vector.state import is_sound
-from mixstudy.model.data import VectorUnits
 from mixstudy.model.mixture import Component
+from mixstudy.model.units import VectorUnits
 from mixstudy.numerics import matrices
 from mixstudy.numerics.arrays import Floats
 from mixstudy.numerics.jit import inline, routine

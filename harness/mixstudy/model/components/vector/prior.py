@@ -16,11 +16,11 @@ from mixstudy.model.components.vector.records import (
     form_of,
     full_form,
 )
-from mixstudy.model.data import VectorUnits
 from mixstudy.model.matrices import covariance_of, is_diagonal
 from mixstudy.model.observations import Observations
 from mixstudy.model.prior import Prior
 from mixstudy.model.standard_prior import VAGUE, check_reach, fill_constants, variance_count
+from mixstudy.model.units import VectorUnits
 from mixstudy.numerics import matrices
 from mixstudy.numerics.arrays import Floats
 from mixstudy.numerics.jit import inline, kernel, routine

@@ -25,6 +25,7 @@ from mixstudy.model.components.vector.records import (
 from mixstudy.model.mixture import Component, is_above_floor
 from mixstudy.numerics import matrices
 from mixstudy.numerics.arrays import Floats
+from mixstudy.numerics.dense import dot
 from mixstudy.numerics.jit import inline, routine
 from mixstudy.numerics.matrices import Form, first
 from mixstudy.numerics.variates import Random, gamma, normal, uniform
@@ -42,14 +43,6 @@ def _log_student(square: float, size: int, scale: float) -> float:
 
 
 @inline
-def _squared_length(form: Form, vector: Floats) -> float:
-    total = 0.0
-    for row in range(form.d):
-        total += vector[row] * vector[row]
-    return total
-
-
-@inline
 def _add_square(
     prior: StandardVectorPrior, form: Form, factor: float, vector: Floats, matrix: Floats
 ) -> None:
@@ -63,7 +56,7 @@ def _contrast_law(
     prior: StandardVectorPrior, form: Form, gap: Floats, share: float, count: float
 ) -> tuple[float, float]:
     """Its centre, as a multiple of g g'; and its scale."""
-    square = _squared_length(form, gap)
+    square = dot(gap, gap, form.d)
     center, scale = contrast_law(count / prior.share, share, math.sqrt(square), prior.block)
     return center / square, scale
 
@@ -77,7 +70,7 @@ def _log_ratio(
     log_root = matrices.log_determinant(form, mixture.room[_ROOT])
     # Twice, since the gap's first coordinate is made positive.
     of_gap = math.log(2) + _log_student(
-        _squared_length(form, gap), form.d, GAP_SCALE / math.sqrt(form.d)
+        dot(gap, gap, form.d), form.d, GAP_SCALE / math.sqrt(form.d)
     )
     if prior.common_variance:
         return log_root - of_gap

@@ -7,9 +7,9 @@ from mixstudy.model.components.vector.records import (
     VectorMixture,
     form_of,
 )
-from mixstudy.model.data import VectorUnits
 from mixstudy.model.mixture import SMALLEST_WEIGHT, Component
 from mixstudy.model.table import MixtureTable
+from mixstudy.model.units import VectorUnits
 from mixstudy.numerics import matrices
 from mixstudy.numerics.arrays import Floats
 from mixstudy.numerics.functions import LOG2E

@@ -2,16 +2,14 @@
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 from scipy import stats
 
-from mixstudy.validation.calibration import BINS
-from mixstudy.validation.checks import Verdict
 from mixstudy_analysis.theme import FAINT, PAGE_WIDTH, PALETTE, Chart, plain, theme
 
 
-def rank_plots(verdicts: list[Verdict]) -> Chart:
-    """One row for each calibration check, and one column for each quantity."""
-    rows = [(f"{v.method}\n{v.case}", v.ranks) for v in verdicts if v.ranks]
+def rank_plots(rows: list[tuple[str, dict[str, NDArray[np.int64]]]]) -> Chart:
+    """A row for each check's label and counts in equal bins, and a column for each quantity."""
     quantities = list(dict.fromkeys(quantity for _, ranks in rows for quantity in ranks))
     table = pd.DataFrame(
         [
@@ -30,17 +28,17 @@ def rank_plots(verdicts: list[Verdict]) -> Chart:
                 panel.set(yticks=[], xticks=[0, 1], xlim=(0, 1))
                 panel.spines["left"].set_visible(False)
                 if quantity in ranks:
-                    total = int(ranks[quantity].sum())
-                    low, high = stats.binom.interval(0.99, total, 1 / BINS)
+                    total, bins = int(ranks[quantity].sum()), len(ranks[quantity])
+                    low, high = stats.binom.interval(0.99, total, 1 / bins)
                     panel.axhspan(float(low), float(high), color=FAINT, linewidth=0)
                     panel.stairs(
                         ranks[quantity],
-                        np.linspace(0, 1, BINS + 1),
+                        np.linspace(0, 1, bins + 1),
                         baseline=None,
                         color=PALETTE[0],
                         zorder=3,
                     )
-                    panel.set_ylim(0, 1.1 * max(2 * total / BINS, high, ranks[quantity].max()))
+                    panel.set_ylim(0, 1.1 * max(2 * total / bins, high, ranks[quantity].max()))
             row[0].set_ylabel(plain(label, 24), rotation=0, ha="right", va="center")
         for quantity, panel in zip(quantities, panels[0], strict=True):
             panel.set_title(plain(quantity, 80 // len(quantities)))

@@ -1,39 +1,47 @@
-"""Climb from many starts, and weigh a mode by Laplace's approximation."""
+"""The curvature at a mode, and its volume by Laplace's approximation."""
 
 import math
 
-from mixstudy.methods.modes.climb import Climber, climb, measure_curvature, survey
+from mixstudy.methods.modes.climb import Climber, survey
 from mixstudy.model.data import COUNT
-from mixstudy.model.likelihood import sum_rows
-from mixstudy.model.points import place
+from mixstudy.model.likelihood import log2_density
 from mixstudy.moves.chain import Chain
 from mixstudy.moves.leap import can_leap
 from mixstudy.numerics.arrays import Floats, Singles
-from mixstudy.numerics.functions import LN2, log2
-from mixstudy.numerics.jit import inline, kernel, routine
+from mixstudy.numerics.dense import add_multiple, ridged_cholesky
+from mixstudy.numerics.functions import LN2
+from mixstudy.numerics.jit import kernel, routine
 from mixstudy.numerics.lanes import load, sqrt, store
 
-
-@inline
-def _sort_by_means(chain: Chain, point: Floats, k: int) -> None:
-    for last in range(1, k):
-        for j in range(last, 0, -1):
-            if point[k + j - 1] <= point[k + j]:
-                break
-            for parameter in range(chain.prior.parameters):
-                a, b = place(chain.prior, k, parameter, j - 1), place(chain.prior, k, parameter, j)
-                point[a], point[b] = point[b], point[a]
+_NUDGE = 0.005
+_LARGEST_RIDGE = 1e7
 
 
-@kernel
-def climb_all(
-    chain: Chain, points: Floats, k: int, best: float, depth: float, work: Climber, heights: Floats
-) -> None:
-    """Climb from each point, giving up those that would end `depth` below the best."""
-    for start in range(len(points)):
-        heights[start] = climb(chain, points[start], k, best - depth, work)
-        best = max(best, heights[start]) if math.isfinite(heights[start]) else best
-        _sort_by_means(chain, points[start], k)
+@routine
+def _measure_curvature(
+    chain: Chain, point: Floats, k: int, work: Climber, hessian: Floats, root: Floats
+) -> float:
+    """Fill `root`, the Cholesky factor of the precision. Returns the log height, or NaN.
+
+    A ridge keeps flat directions within about one unit, where a quadratic can still hold.
+    """
+    size, ridge = len(root), work.direction
+    survey(chain, point, k, work)
+    for at in range(size):
+        ridge[at] = 0.25 / work.unit[at] ** 2
+    for at in range(size):
+        middle, nudge = point[at], _NUDGE * math.sqrt(0.25 / ridge[at])
+        for sign in (-1.0, 1.0):
+            point[at] = middle + sign * nudge
+            survey(chain, point, k, work)
+            add_multiple(hessian[at], -sign / (2 * nudge), work.gradient, size)
+        point[at] = middle
+    height, factor = survey(chain, point, k, work), 1.0
+    while not ridged_cholesky(hessian, ridge, factor, root, size):
+        factor *= 4
+        if factor > _LARGEST_RIDGE:
+            return math.nan
+    return height
 
 
 @routine
@@ -62,7 +70,7 @@ def laplace(
     """The log height and log volume, or NaN. Fills the second matrix, `spread` and `profile`."""
     root = matrices[1]
     if can_leap(chain.prior):
-        height = measure_curvature(chain, point, k, work, matrices[0], root)
+        height = _measure_curvature(chain, point, k, work, matrices[0], root)
     else:  # a rough volume will do, and the whole curvature would cost more than the fit
         height = survey(chain, point, k, work)
         for at in range(len(root)):
@@ -72,7 +80,7 @@ def laplace(
         return height, height
     rows = chain.rows
     for block in range(rows.shape[1]):
-        level = load(rows, (len(rows) - 1, block)) + log2(sum_rows(rows, block, k))
+        level = log2_density(rows, block, k)
         store(profile, block, level * LN2 * sqrt(load(chain.data.fields, (COUNT, block))))
     if can_leap(chain.prior):
         _marginal_spreads(root, work.direction, spread)
