@@ -67,7 +67,8 @@ def find_spikes(job: Job, search: Search) -> list[Spike]:
     others = [mode for mode in modes if mode not in narrow]
     heaviest = (
         _heaviest([mode for mode in others if mode.has_spike], others),
-        _heaviest(narrow, modes),
+        # With no wide mode to leave, tempering meets nothing abrupt, and is the more exact.
+        _heaviest(narrow, modes) if others else None,
     )
     return [_spike_of(job, search, mode) for mode in heaviest if mode]
 
