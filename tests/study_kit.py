@@ -51,7 +51,7 @@ def run_here(spec, folder, recompute=False, retry=False, shard=None, batches=1):
         extension = request.begin(folder, claim)
         fits = np.flatnonzero(extension.to_do)
         with (
-            request.job(extension).entered() as work,
+            request.workload(extension).entered() as work,
             closing(Writer(claim, extension.manifest)) as writer,
         ):
             for batch in filter(len, np.array_split(fits, batches)):

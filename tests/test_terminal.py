@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from mixstudy.terminal import command_line
+from mixstudy.shell import command_line
 
 SPEAKS = """
 import sys

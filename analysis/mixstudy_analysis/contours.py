@@ -8,11 +8,11 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from mixstudy_analysis.posteriors import Floats
-from mixstudy_analysis.theme import method_look
+from mixstudy_analysis.theme import method_look, spaced
 
 MASSES = (0.5, 0.95)
 MASS_WORDS = "50% and 95%"
-_MOST_POINTS = 5000
+MASS_CAPTION = f" Contours hold {MASS_WORDS} of the mass of a vector's first two coordinates."
 _GREYS = ("#b5b5b5", "#808080")
 
 
@@ -51,8 +51,8 @@ def draw_classes(
     axes: Axes, points: Floats, classes: Any, grey: bool = False, mark: str | None = None
 ) -> None:
     """(n, 2) points, with a mark for each class from 0. A large sample is thinned evenly."""
-    step = -(-len(points) // _MOST_POINTS)
-    points, classes = points[::step], classes[::step]
+    shown = spaced(len(points))
+    points, classes = points[shown], classes[shown]
     size = float(np.clip(50 / np.sqrt(len(points)), 1.3, 3.4))
     for each in np.unique(classes):
         look = method_look(int(each))
@@ -68,3 +68,9 @@ def long_surface(x: Floats, y: Floats, density: Floats, height: str = "density")
     """A row for each point of the grid."""
     across, up = np.meshgrid(x, y)
     return pd.DataFrame({"x": across.ravel(), "y": up.ravel(), height: np.ravel(density)})
+
+
+def wide_surface(table: pd.DataFrame, height: str = "density") -> tuple[Floats, Floats, Floats]:
+    """The inverse of `long_surface`."""
+    surface = table.pivot_table(height, "y", "x")
+    return surface.columns.to_numpy(float), surface.index.to_numpy(float), surface.to_numpy(float)

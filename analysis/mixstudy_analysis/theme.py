@@ -35,6 +35,7 @@ GREYS = ("#000000", "#8c8c8c", "#505050")
 MARKERS = ("o", "s", "^", "D", "v", "P", "X", "<", ">", "p", "h", "*", "d")
 DASHES: tuple[Any, ...] = ("-", (0, (4, 1.5)), (0, (1, 1.2)), (0, (5, 1.2, 1, 1.2)), (0, (2, 2)))
 
+_MOST_POINTS = 5000
 _SETTINGS = {
     "legend.frameon": False,
     "legend.handlelength": 2.8,
@@ -153,6 +154,11 @@ def plain(text: object, width: int | None = None) -> str:
 def characters(inches: float) -> int:
     """About how many characters of a label fit in this width. Call it inside the theme."""
     return max(int(inches * 116 / matplotlib.rcParams["font.size"]), 6)
+
+
+def spaced(length: int, most: int = _MOST_POINTS) -> slice:
+    """An even choice among more points than are worth drawing."""
+    return slice(None, None, -(-length // most))
 
 
 def method_look(position: int) -> Look:

@@ -1,9 +1,11 @@
 """The base of everything that users write, and validation errors in plain words."""
 
-from collections.abc import Callable, Iterator, Mapping
+import tomllib
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from difflib import get_close_matches
 from functools import cache
+from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import (
@@ -57,6 +59,23 @@ def unknown_name(kind: str, name: object, known: list[str]) -> str:
     close = get_close_matches(str(name).lower(), known, n=1)
     hint = f"did you mean {close[0]!r}?" if close else f"choose from {', '.join(known)}"
     return f"unknown {kind} {name!r}; {hint}"
+
+
+def misspelling(keys: Iterable[object], known: list[str]) -> str | None:
+    """A message about the first key that is close to a known one, if any is."""
+    hints = (unknown_name("key", key, known) for key in keys)
+    return next((hint for hint in hints if "did you mean" in hint), None)
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as fault:
+        raise InputError(f"{path}: {fault.strerror}") from None
+    except UnicodeDecodeError:
+        raise InputError(f"{path}: not UTF-8 text; save it as UTF-8") from None
+    except tomllib.TOMLDecodeError as fault:
+        raise InputError(f"{path}: not valid TOML: {fault}") from None
 
 
 class Table(BaseModel):

@@ -1,9 +1,6 @@
-"""Speaking to the user, whatever has become of the terminal and whichever shell it runs."""
+"""Speaking to the user, whatever has become of the terminal."""
 
 import io
-import os
-import re
-import shlex
 import sys
 import threading
 from contextlib import suppress
@@ -78,25 +75,3 @@ def harden_streams() -> None:
             setattr(
                 sys, name, io.TextIOWrapper(buffer, encoding, stream.errors, line_buffering=True)
             )
-
-
-def command_line(*words: object) -> str:
-    """A command for the user to paste into the shell of this system."""
-    quote = _quote_for_windows if sys.platform == "win32" else shlex.quote
-    return " ".join(quote(str(word)) for word in words)
-
-
-def _quote_for_windows(word: str) -> str:
-    """Double quotes serve both cmd and PowerShell, but each expands something inside them."""
-    if re.fullmatch(r"[\w./:=+-]+", word):
-        return word
-    if "PROMPT" in os.environ:  # which only cmd sets
-        return "^%".join(map(_double_quoted, word.split("%")))
-    if re.search('[$`"\u201c-\u201e]', word):
-        return "'" + re.sub("(['\u2018-\u201b])", r"\1\1", word) + "'"
-    return _double_quoted(word)
-
-
-def _double_quoted(text: str) -> str:
-    # A backslash is special only where it comes before a quote.
-    return '"' + re.sub(r'(\\+)(?="|$)', r"\1\1", text).replace('"', '""') + '"'

@@ -29,7 +29,7 @@ from mixstudy_analysis.arms import Arms
 from mixstudy_analysis.csvfile import write_csv
 from mixstudy_analysis.limit import limit_notice
 from mixstudy_analysis.names import Names
-from mixstudy_analysis.tables.contents import Table
+from mixstudy_analysis.tables.contents import TextTable
 from mixstudy_analysis.tables.digits import with_error
 from mixstudy_analysis.tables.formats import as_latex, as_markdown, as_plain_text
 from mixstudy_analysis.tables.topics import headline, measure_tables
@@ -151,7 +151,9 @@ def test_mass_at_k_max_is_named_when_it_matters(variable):
 
 
 def labelled_table():
-    return Table("t", "", ["label", "value"], [[label, "-1.5 (<0.1) [3]"] for label in LABELS], 1)
+    return TextTable(
+        "t", "", ["label", "value"], [[label, "-1.5 (<0.1) [3]"] for label in LABELS], 1
+    )
 
 
 def test_labels_stay_text_in_markdown():

@@ -12,7 +12,7 @@ import mixstudy
 from hard_samples import MARRON_WAND
 from mixstudy import InputError
 from mixstudy.design.builtin_generators import MarronWand, RandomMixture
-from mixstudy.design.generators import check_generated
+from mixstudy.design.generated import check_generated
 from mixstudy.design.spec import read_study
 from mixstudy.study.planning import describe_plan
 from mixstudy.study.preparation import Request

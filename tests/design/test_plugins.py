@@ -5,8 +5,9 @@ import numpy as np
 import pytest
 
 from mixstudy import InputError
+from mixstudy.design.importing import importable
 from mixstudy.design.methods import parse_method
-from mixstudy.design.sources import find_source, importable
+from mixstudy.design.sources import find_source
 from mixstudy.methods.job import Job
 from mixstudy.methods.plugin import check_returned
 from mixstudy.model.observations import observe

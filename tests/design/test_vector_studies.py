@@ -12,7 +12,7 @@ import mixstudy
 from mixstudy import InputError
 from mixstudy.design.builtin_generators import RandomMixture
 from mixstudy.design.families import parse_family
-from mixstudy.design.generators import check_generated
+from mixstudy.design.generated import check_generated
 from mixstudy.design.scenario import Scenario
 from mixstudy.design.spec import read_study
 from mixstudy.methods.plugin import check_returned

@@ -271,6 +271,14 @@ def test_limits_under_an_unknown_label_are_refused(read, label, name, place, thi
     assert len(read(text, columns=["y"], header=1).values) == 9
 
 
+@pytest.mark.parametrize("gap", ["", "NA"])
+def test_a_first_row_that_counts_from_0_and_lacks_its_value_is_no_row_of_limits(tmp_path, gap):
+    rows = "".join(f"{day},{20 + day}.5\n" for day in range(1, 9))
+    (path := tmp_path / "days.csv").write_text(f"day,mass\n0,{gap}\n{rows}")
+    sample = one(path, columns=["mass"])
+    assert (len(sample.values), sample.dropped) == (8, 1)
+
+
 def test_limits_are_refused_in_a_table_with_no_names(read):
     lines = (CASES / "limit_row.csv").read_text().splitlines()
     with pytest.raises(InputError, match="row 2 looks like limits"):
@@ -288,6 +296,7 @@ def test_a_low_first_sample_is_kept(read, names, first):
     ("name", "words"),
     [
         ("two_members.xpt", "several data sets"),
+        ("table.rda", "R data files"),
         ("formulas_zero.xlsx", r"row 72: a formula was never calculated \(the first of 30\)"),
         ("formulas_unsaved.xlsx", r"row 72: a formula was never calculated \(the first of 30\)"),
     ],

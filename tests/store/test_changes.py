@@ -9,7 +9,7 @@ import xarray as xr
 
 import mixstudy
 from mixstudy import InputError
-from mixstudy.execution.job import Row
+from mixstudy.execution.workload import FitRow
 from mixstudy.methods.settings import ExactSettings
 from mixstudy.study.status import describe_status
 from mixstudy.variables import VARIABLES
@@ -166,7 +166,7 @@ def test_fits_from_before_a_variable_have_nan_there_and_still_replay_and_merge(
 ):
     with monkeypatch.context() as earlier:
         earlier.delitem(VARIABLES, "filled_true")
-        earlier.setattr("mixstudy.execution.job.Work.compute", without_filled_true())
+        earlier.setattr("mixstudy.execution.workload.Work.compute", without_filled_true())
         run_here(small_spec(), tmp_path / "old")
     run_here(small_spec(replicates=7), tmp_path / "old")
     filled = mixstudy.load(tmp_path / "old")["filled_true"].sel(means="two").values.ravel()
@@ -180,7 +180,7 @@ def without_filled_true():
     def compute(work, fit):
         _, cell, replicate = work._at(fit)
         values = cell.fit(replicate).values
-        return Row({name: values[name] for name in values if name != "filled_true"}, {}, {})
+        return FitRow({name: values[name] for name in values if name != "filled_true"}, {}, {})
 
     return compute
 

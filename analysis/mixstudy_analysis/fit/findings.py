@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from mixstudy_analysis.measures import PARAMETERS
 from mixstudy_analysis.posteriors import Floats
 
-PARAMETERS = ("weight", "mean", "variance")
 CRITERIA = ("dic", "waic", "mean_deviance")
 SIDES = ("below", "no", "above")  # of censoring
 _MOST_K_SHOWN = 3

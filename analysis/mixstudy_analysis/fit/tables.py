@@ -7,8 +7,9 @@ from typing import Any
 
 import pandas as pd
 
-from mixstudy_analysis.fit.findings import PARAMETERS, Findings
-from mixstudy_analysis.tables.contents import Table
+from mixstudy_analysis.fit.findings import Findings
+from mixstudy_analysis.measures import PARAMETERS
+from mixstudy_analysis.tables.contents import TextTable
 from mixstudy_analysis.tables.digits import to_spread, with_error
 
 _STATISTICS = {"mean": "Mean", "sd": "SD", "median": "Median", "lower": "2.5%", "upper": "97.5%"}
@@ -33,13 +34,13 @@ def _with_interval(estimate: float, lower: float, upper: float, positive: bool) 
     return [""] * 3 if math.isnan(estimate) else to_spread((estimate, lower, upper), spread)
 
 
-def _without_intervals(table: Table) -> Table:
+def _without_intervals(table: TextTable) -> TextTable:
     kept = [at for at, name in enumerate(table.header) if name not in _ENDS]
     header, *rows = ([row[at] for at in kept] for row in (table.header, *table.rows))
     return replace(table, header=header, rows=rows)
 
 
-def group_table(findings: Findings) -> Table:
+def group_table(findings: Findings) -> TextTable:
     rows = [
         [
             str(row["group"]),
@@ -51,17 +52,17 @@ def group_table(findings: Findings) -> Table:
     ]
     header = ["Group", "Values", "Share", "2.5%", "97.5%", "Up to cut-off", "2.5%", "97.5%"]
     title = f"Groups of {findings.name}, parted at the troughs of its density"
-    table = Table("groups", title, header, rows, 1)
+    table = TextTable("groups", title, header, rows, 1)
     return _without_intervals(table) if findings.is_point else table
 
 
-def criteria_table(findings: Findings) -> Table:
+def criteria_table(findings: Findings) -> TextTable:
     rows = [
         [str(k), *(_fixed(value, 1) or "collapsed" for value in values)]
         for k, *values in findings.criteria_table.itertuples(index=False)
     ]
     title = f"Criteria of {findings.scale_name} by number of components (lower is better)"
-    return Table("bic_by_k", title, ["k", "BIC", "ICL"], rows, 1)
+    return TextTable("bic_by_k", title, ["k", "BIC", "ICL"], rows, 1)
 
 
 def _labelled(findings: Findings, rows: pd.DataFrame) -> Iterator[tuple[list[str], Any]]:
@@ -88,24 +89,26 @@ def _by_width(findings: Findings, k: int, row: Any, numbers: Sequence[float]) ->
     return to_spread(numbers, table.loc[own & (table["parameter"] == "sd"), "median"].min() / 10)
 
 
-def estimate_table(findings: Findings) -> Table:
+def estimate_table(findings: Findings) -> TextTable:
     """Of a point estimate. Means get the digits that their components' widths call for."""
     k, found = findings.modal_k, dict(iter(findings.estimates.groupby("parameter")["mean"]))
     title = f"Components of {findings.scale_name} at k = {k}, by maximum likelihood"
     if findings.coordinates:
         labelled = _labelled(findings, findings.estimates)
         rows = [[*cells, *_by_width(findings, k, row, [row["mean"]])] for cells, row in labelled]
-        return Table(f"components_k{k}", title, [*_label_header(findings), "Estimate"], rows, 3)
+        return TextTable(f"components_k{k}", title, [*_label_header(findings), "Estimate"], rows, 3)
     columns = [
         [_fixed(weight, 3) for weight in found["weight"]],
         to_spread(found["mean"].tolist(), found["sd"].min() / 10),
         [f"{variance:.4g}" for variance in found["variance"]],
     ]
     rows = [[str(j), *cells] for j, cells in enumerate(zip(*columns, strict=True), 1)]
-    return Table(f"components_k{k}", title, ["Component", "Weight", "Mean", "Variance"], rows, 1)
+    return TextTable(
+        f"components_k{k}", title, ["Component", "Weight", "Mean", "Variance"], rows, 1
+    )
 
 
-def k_table(findings: Findings) -> Table:
+def k_table(findings: Findings) -> TextTable:
     table = findings.visible_k
     cells = table.drop(columns="k").map(_fixed, decimals=3)
     cells.update(cells.filter(like="_se").replace("0.000", "<0.001"))
@@ -115,10 +118,10 @@ def k_table(findings: Findings) -> Table:
     if not findings.has_k:
         title = "Number of filled components: those that hold an observation"
         headings = headings | {"k": "Filled", "p_filled": "Posterior"}
-    return Table("k_posterior", title, [headings[name] for name in table.columns], rows, 1)
+    return TextTable("k_posterior", title, [headings[name] for name in table.columns], rows, 1)
 
 
-def component_table(findings: Findings, k: int) -> Table:
+def component_table(findings: Findings, k: int) -> TextTable:
     rows = []
     for cells, row in _labelled(findings, findings.estimates[findings.estimates["k"] == k]):
         # A heavy tail can make the SD far larger than the interval.
@@ -127,10 +130,10 @@ def component_table(findings: Findings, k: int) -> Table:
         rows.append([*cells, *numbers])
     title = f"Components of {findings.scale_name} given {findings.condition(k)}"
     labels = _label_header(findings)
-    return Table(f"components_k{k}", title, [*labels, *_STATISTICS.values()], rows, len(labels))
+    return TextTable(f"components_k{k}", title, [*labels, *_STATISTICS.values()], rows, len(labels))
 
 
-def best_point_table(findings: Findings, ks: Sequence[int]) -> Table:
+def best_point_table(findings: Findings, ks: Sequence[int]) -> TextTable:
     rows, points = [], dict(iter(findings.best_points.groupby(["k", "point"])))
     title = "Posterior mode and approximate MLE: the best sampled points, in order of their means"
     count = "k" if findings.has_k else "Filled"
@@ -142,7 +145,7 @@ def best_point_table(findings: Findings, ks: Sequence[int]) -> Table:
             for cells, row in _labelled(findings, both)
         ]
         header = [count, "Parameter", "Coordinate", "Order", "Mode", "AMLE"]
-        return Table("mode_and_mle", title, header, rows, 4)
+        return TextTable("mode_and_mle", title, header, rows, 4)
     for k in ks:
         spreads = findings.estimates[findings.estimates["k"] == k].groupby("parameter")["sd"].min()
         columns = [
@@ -152,10 +155,10 @@ def best_point_table(findings: Findings, ks: Sequence[int]) -> Table:
         ]
         rows += [[str(k), str(j), *cells] for j, cells in enumerate(zip(*columns, strict=True), 1)]
     header = [f"{point} {name}" for point in ("Mode", "AMLE") for name in PARAMETERS]
-    return Table("mode_and_mle", title, [count, "Order", *header], rows, 2)
+    return TextTable("mode_and_mle", title, [count, "Order", *header], rows, 2)
 
 
-def geometric_table(means: pd.DataFrame, has_k: bool) -> Table:
+def geometric_table(means: pd.DataFrame, has_k: bool) -> TextTable:
     """Its first columns are labels, and the last three an estimate and its interval."""
     rows = [
         [*map(str, labels), *_with_interval(mean, lower, upper, True)]
@@ -165,11 +168,11 @@ def geometric_table(means: pd.DataFrame, has_k: bool) -> Table:
     labels = [count if name == "k" else name.capitalize() for name in means.columns[:-3]]
     header = [*labels, "Geometric mean", "2.5%", "97.5%"]
     title = "Geometric means, in the original units"
-    table = Table("geometric_means", title, header, rows, len(labels))
+    table = TextTable("geometric_means", title, header, rows, len(labels))
     return _without_intervals(table) if means["lower"].isna().all() else table
 
 
-def comparison_table(findings: Findings) -> Table:
+def comparison_table(findings: Findings) -> TextTable:
     table = findings.comparison
     rows = [
         [
@@ -183,10 +186,10 @@ def comparison_table(findings: Findings) -> Table:
         for row in table.to_dict("records")
     ]
     header = ["k", "Diagnostics", "DIC (MCSE)", "Above lowest", "WAIC (MCSE)", "Mean deviance"]
-    return Table("dic_by_k", "Known k beside unknown k (lower is better)", header, rows, 2)
+    return TextTable("dic_by_k", "Known k beside unknown k (lower is better)", header, rows, 2)
 
 
-def class_table(findings: Findings) -> Table:
+def class_table(findings: Findings) -> TextTable:
     rows = [
         [str(j), str(count), *(f"{end:.8g}" if count else "" for end in ends), _fixed(p, 2)]
         for j, count, *ends, p in findings.class_counts.itertuples(index=False)
@@ -195,10 +198,10 @@ def class_table(findings: Findings) -> Table:
     header = ["Component", *held, "Mean probability"]
     how = ", at the posterior means" * findings.plug_in
     title = f"Classification given {findings.condition(findings.modal_k)}{how}"
-    return Table("classes", title, header, rows, 1)
+    return TextTable("classes", title, header, rows, 1)
 
 
-def all_tables(findings: Findings) -> Iterator[tuple[Table, pd.DataFrame]]:
+def all_tables(findings: Findings) -> Iterator[tuple[TextTable, pd.DataFrame]]:
     """Each with its numbers in full."""
     if not findings.is_point:
         yield k_table(findings), findings.k_table

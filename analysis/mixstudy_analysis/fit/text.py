@@ -9,7 +9,7 @@ import numpy as np
 
 from mixstudy_analysis.fit import tables
 from mixstudy_analysis.fit.findings import Findings, across_samples
-from mixstudy_analysis.tables.contents import Table
+from mixstudy_analysis.tables.contents import TextTable
 from mixstudy_analysis.tables.digits import with_error
 from mixstudy_analysis.tables.formats import as_plain_text, one_line
 
@@ -29,7 +29,7 @@ def _paragraphs(*texts: str) -> str:
     return "\n".join(textwrap.fill(one_line(t), _WIDTH, break_on_hyphens=False) for t in texts)
 
 
-def _titled(table: Table, *below: str) -> str:
+def _titled(table: TextTable, *below: str) -> str:
     return "\n".join([one_line(table.title), as_plain_text(table), *map(_paragraphs, below)])
 
 
@@ -92,7 +92,7 @@ def _unseen_components(findings: Findings) -> list[str]:
     ]
 
 
-def _estimates(findings: Findings, table: Table) -> str:
+def _estimates(findings: Findings, table: TextTable) -> str:
     if not (findings.is_correlated and len(findings.coordinates) > _FEW_COORDINATES):
         return _titled(table)
     rows = [row for row in table.rows if row[0] != "correlation"]

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 
 from mixstudy_analysis.arms import Arms, Cube
 from mixstudy_analysis.columns import keys
-from mixstudy_analysis.contours import MASS_WORDS, draw_contours, long_surface
+from mixstudy_analysis.contours import MASS_CAPTION, draw_contours, long_surface, wide_surface
 from mixstudy_analysis.design import truth_factors
 from mixstudy_analysis.errors import AnalysisError, NoEstimateError
 from mixstudy_analysis.layout import LOST_ATTRIBUTES
@@ -52,8 +52,7 @@ def _draw_curves(axes: Axes, panels: Panels, part: pd.DataFrame, height: str) ->
 
 def _draw_surfaces(axes: Axes, panels: Panels, part: pd.DataFrame, height: str) -> None:
     for _, look, rows in panels.series(part):
-        surface = rows.pivot_table(height, "y", "x")
-        x, y, density = (each.to_numpy(float) for each in (surface.columns, surface.index, surface))
+        x, y, density = wide_surface(rows, height)
         draw_contours(axes, x, y, density, look.color, look.linestyle)
 
 
@@ -86,7 +85,7 @@ def true_densities(
         )
     words = "Value", "True density"
     if "y" in table:
-        caption += f" Contours hold {MASS_WORDS} of the mass of a vector's first two coordinates."
+        caption += MASS_CAPTION
         words = "Coordinate 1", "Coordinate 2"
         if table["y"].isna().any():
             words = "Value, or coordinate 1", "True density, or coordinate 2"

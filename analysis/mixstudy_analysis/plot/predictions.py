@@ -13,7 +13,7 @@ from matplotlib.ticker import MaxNLocator
 
 from mixstudy_analysis.arms import Arms, Cube
 from mixstudy_analysis.bins import bin_edges
-from mixstudy_analysis.contours import MASS_WORDS, draw_classes, draw_contours, long_surface
+from mixstudy_analysis.contours import MASS_CAPTION, draw_classes, draw_contours, long_surface
 from mixstudy_analysis.errors import AnalysisError, NoEstimateError
 from mixstudy_analysis.examples import Example
 from mixstudy_analysis.layout import column_of
@@ -131,7 +131,7 @@ def predictive(
     caption += f" The true {'k' if count == 'k' else 'number'} is shaded." if truths else ""
     has_vectors = any(each.y is not None for each in examples)
     if has_vectors:
-        caption += f" Contours hold {MASS_WORDS} of the mass of a vector's first two coordinates."
+        caption += MASS_CAPTION
     if classing := dict.fromkeys(names.level(x) for each in examples for x in each.classes):
         caption += f" The marks' shapes show the classes found by {' or '.join(classing)}."
     with theme(style):

@@ -80,7 +80,7 @@ class Scene:
         methods = ordered(table, "method") if "method" in table else []
         by_method = method_looks(self.arms, self.style, methods)
         if hue == "method":
-            return dict(by_method.items())
+            return by_method
         plain = len(methods) != 1 or self.style.grey
         return {None: Look(INK, "o", "-") if plain else by_method[methods[0]]}
 

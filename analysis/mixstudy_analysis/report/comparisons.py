@@ -14,7 +14,7 @@ from mixstudy_analysis.measures import LABEL_RATES
 from mixstudy_analysis.names import Names
 from mixstudy_analysis.report.figures import file_names
 from mixstudy_analysis.tables.by_method import methods_as_columns, paired_table
-from mixstudy_analysis.tables.contents import Table
+from mixstudy_analysis.tables.contents import TextTable
 
 COMPARED = ("k_accuracy", "filled_accuracy", *LABEL_RATES, "ari", "vi", "misclassification")
 COMPARED += ("hellinger", "dic", "seconds")
@@ -23,7 +23,7 @@ ENDINGS = ("_by_method", "_difference")
 
 def comparison_tables(
     arms: Arms, summary: pd.DataFrame, names: Names, baseline: str | None, limit: int
-) -> Iterator[Table]:
+) -> Iterator[TextTable]:
     """Each main measure, and then its paired differences.
 
     With no `baseline`, they are from the first method among those with the measure in most cells;

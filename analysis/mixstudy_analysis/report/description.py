@@ -9,7 +9,7 @@ from mixstudy_analysis.columns import varying
 from mixstudy_analysis.layout import FAILED
 from mixstudy_analysis.methods import has_k, methods_without_k, told_true_k
 from mixstudy_analysis.names import Names
-from mixstudy_analysis.tables.contents import Table
+from mixstudy_analysis.tables.contents import TextTable
 
 DESCRIPTION_NAMES = ("design", "priors", "methods", "own_metrics")
 MOST_MESSAGES, MOST_ROWS = 50, 2000
@@ -28,9 +28,9 @@ def _words(value: Any) -> str:
     return f"{value:.10g}" if isinstance(value, float) else str(value)
 
 
-def _text_table(name: str, title: str, header: list[str], rows: Iterable[list[str]]) -> Table:
+def _text_table(name: str, title: str, header: list[str], rows: Iterable[list[str]]) -> TextTable:
     every = list(rows)
-    return Table(name, title, header, every[:MOST_ROWS], len(header), len(every[MOST_ROWS:]))
+    return TextTable(name, title, header, every[:MOST_ROWS], len(header), len(every[MOST_ROWS:]))
 
 
 def _design_rows(arms: Arms, names: Names) -> Iterator[list[str]]:
@@ -89,7 +89,7 @@ def _with_arms(by_arm: Mapping[str, Iterable[list[str]]]) -> Iterator[list[str]]
     yield from ([arm, *row] for arm, each in rows.items() for row in each if row not in shared)
 
 
-def description_tables(arms: Arms, names: Names) -> Iterator[Table]:
+def description_tables(arms: Arms, names: Names) -> Iterator[TextTable]:
     for name, header, rows_of in (
         ("design", ["Factor", "Level", "Value"], _design_rows),
         ("priors", ["Prior", "Key", "Value"], _prior_rows),
@@ -111,16 +111,18 @@ def failures_of(arms: Arms) -> list[dict[str, Any]]:
     return [entry | {"arm": arm.name} for arm in arms for entry in arm.records("failures")]
 
 
-def metric_error_table(arms: Arms) -> Table:
+def metric_error_table(arms: Arms) -> TextTable:
     """Fits that were kept, although a metric raised on them."""
     entries = (entry for arm in arms for entry in arm.records("metric_errors"))
     counts = Counter((entry["metric"], entry["method"], entry["cause"]) for entry in entries)
     rows = [[*key, str(count)] for key, count in counts.most_common(MOST_MESSAGES)]
     header = ["Metric", "Method", "Cause", "Fits"]
-    return Table("metric_errors", "Metrics that raised", header, rows, 3, len(counts) - len(rows))
+    return TextTable(
+        "metric_errors", "Metrics that raised", header, rows, 3, len(counts) - len(rows)
+    )
 
 
-def failure_table(arms: Arms, failures: Sequence[dict[str, Any]]) -> Table:
+def failure_table(arms: Arms, failures: Sequence[dict[str, Any]]) -> TextTable:
     """Each distinct cause, most frequent first, with the first fit that gave it."""
     keys = [(each["method"], each["status"], each["cause"]) for each in failures]
     first = dict(zip(reversed(keys), reversed(failures), strict=True))
@@ -136,10 +138,10 @@ def failure_table(arms: Arms, failures: Sequence[dict[str, Any]]) -> Table:
         for key, count in Counter(keys).most_common(MOST_MESSAGES)
     ]
     header = ["Method", "Status", "Cause", "First at", "Fits"]
-    return Table("failures", "Failures", header, rows, 4, len(first) - len(rows))
+    return TextTable("failures", "Failures", header, rows, 4, len(first) - len(rows))
 
 
-def version_table(arms: Arms) -> Table:
+def version_table(arms: Arms) -> TextTable:
     rows = (
         [
             *(str(run[key]) for key in ("started", "platform", "python")),

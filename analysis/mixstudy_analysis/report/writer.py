@@ -31,7 +31,7 @@ from mixstudy_analysis.report.description import (
 from mixstudy_analysis.report.figures import FIGURE_NAMES, OWN_PREFIX, draw_figures
 from mixstudy_analysis.summary import summarize
 from mixstudy_analysis.tables.contents import LEGEND
-from mixstudy_analysis.tables.formats import as_latex, as_markdown
+from mixstudy_analysis.tables.formats import save_table
 from mixstudy_analysis.tables.topics import TABLE_NAMES, measure_tables
 from mixstudy_analysis.theme import save
 
@@ -83,8 +83,7 @@ def write_report(
     comparisons = list(comparison_tables(arms, summary, names, baseline, MOST_ROWS))
     measures = list(measure_tables(arms, summary, names, MOST_ROWS))
     for table in (*description, *comparisons, *measures):
-        (folder / "tables" / f"{table.name}.tex").write_text(as_latex(table), encoding="utf-8")
-        (folder / "tables" / f"{table.name}.md").write_text(as_markdown(table), encoding="utf-8")
+        save_table(table, folder / "tables")
     figures = [
         {
             "name": name,

@@ -15,7 +15,7 @@ from mixstudy_analysis.measures import Measure
 from mixstudy_analysis.names import Names
 from mixstudy_analysis.selection import SELECTION
 from mixstudy_analysis.summary import summarize
-from mixstudy_analysis.tables.contents import Table, compact, labelled, pivot
+from mixstudy_analysis.tables.contents import TextTable, compact, labelled, pivot
 from mixstudy_analysis.tables.digits import supported_decimals
 from mixstudy_analysis.tables.formats import as_latex, as_markdown, as_plain_text
 from mixstudy_analysis.tally import factor_columns, index_columns, split_index
@@ -24,7 +24,7 @@ MOST_METHODS = 6  # with more, a method's swept numbers go down the rows
 
 
 @dataclass(frozen=True)
-class PaperTable(Table):
+class PaperTable(TextTable):
     """Printing it gives plain text."""
 
     def __str__(self) -> str:
@@ -48,7 +48,7 @@ def _shared_decimals(summary: pd.DataFrame, measure: Measure) -> int | None:
 
 def methods_as_columns(
     arms: Arms, summary: pd.DataFrame, measure: Measure, names: Names, limit: int | None = None
-) -> Table:
+) -> TextTable:
     """From a summary of one measure."""
     if not summary["n_used"].any():
         raise NoEstimateError(f"no finished fit in this cube gives {measure.name}")
@@ -73,7 +73,7 @@ def paired_table(
     baseline: str,
     names: Names,
     limit: int | None = None,
-) -> Table:
+) -> TextTable:
     """From the result of `differences`."""
     table = methods_as_columns(arms, pairs, measure, names, limit)
     title = f"{measure.words}: each method minus {names.level(baseline)}, on the same samples"

@@ -24,7 +24,7 @@ LEGEND = (
 
 
 @dataclass(frozen=True)
-class Table:
+class TextTable:
     name: str  # safe as a file's name
     title: str
     header: list[str]
@@ -47,7 +47,7 @@ def labelled(
     return summary, [x for x in columns if x == "method" or (x in differing and x not in dropped)]
 
 
-def compact(table: Table) -> Table:
+def compact(table: TextTable) -> TextTable:
     """Factors that only some rows have share one column, so that arms do not widen a table."""
     width = table.label_columns
     gappy = [at for at in range(width) if not all(row[at] for row in table.rows)]
@@ -80,7 +80,7 @@ def pivot(
     names: Names,
     limit: int | None = None,
     decimals: int | None = None,
-) -> Table:
+) -> TextTable:
     """A column, with its heading and measure, for each level of `across` that has an estimate."""
     part = summary[summary[across].isin(list(columns))]
     present = set(part.loc[part["n_used"] > 0, across].unique())
@@ -101,4 +101,4 @@ def pivot(
         texts = [f"{text} [{used}]" if 0 < used < most else text for text, used in found]
         body.append([*map(names.level, key), *texts, str(most)])
     header = [*map(names.column, labels), *(columns[level][0] for level in shown), "Used"]
-    return Table("", "", header, body, len(labels), left_out)
+    return TextTable("", "", header, body, len(labels), left_out)

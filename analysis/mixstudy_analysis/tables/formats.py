@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Iterator
+from pathlib import Path
 
 from pylatexenc.latexencode import unicode_to_latex
 
-from mixstudy_analysis.tables.contents import Table
+from mixstudy_analysis.tables.contents import TextTable
 
 LONGEST_TABULAR = 45  # rows that fit one page
 # Type sizes for tables wider than so many characters.
@@ -28,17 +29,17 @@ def _aligned(rows: list[list[str]], label_columns: int) -> Iterator[list[str]]:
         ]
 
 
-def _left_out(table: Table) -> str:
+def _left_out(table: TextTable) -> str:
     return f"{table.left_out:,} more rows are left out; the CSV summary has them all."
 
 
-def as_plain_text(table: Table) -> str:
+def as_plain_text(table: TextTable) -> str:
     rows = [[one_line(cell) for cell in row] for row in (table.header, *table.rows)]
     lines = ["  ".join(row).rstrip() for row in _aligned(rows, table.label_columns)]
     return "\n".join([*lines, _left_out(table)] if table.left_out else lines)
 
 
-def as_markdown(table: Table) -> str:
+def as_markdown(table: TextTable) -> str:
     def escape(cell: str) -> str:
         return re.sub(r"[\\`*_\[\]<>|&$~]", r"\\\g<0>", one_line(cell))
 
@@ -66,13 +67,13 @@ def _latex_number(text: str) -> str:
     return re.sub(r"^-|<", r"$\g<0>$", text)
 
 
-def _type_size(table: Table) -> str | None:
+def _type_size(table: TextTable) -> str | None:
     longest = [max(map(len, column)) for column in zip(table.header, *table.rows, strict=True)]
     length = sum(min(each, LONGEST_CELL) + 2 for each in longest)
     return next((size for least, size in SMALLER_TYPE.items() if length > least), None)
 
 
-def as_latex(table: Table) -> str:
+def as_latex(table: TextTable) -> str:
     """A booktabs `tabular`, or a `longtable` if it would overrun a page."""
     width = table.label_columns
     body = [[*map(latex_text, row[:width]), *map(_latex_number, row[width:])] for row in table.rows]
@@ -96,3 +97,9 @@ def as_latex(table: Table) -> str:
         lines = [either_way, *lines] if long else [r"\centerline{%", *lines, "}"]
         lines = [rf"\begingroup\{size}\setlength{{\tabcolsep}}{{3pt}}%", *lines, r"\endgroup"]
     return "\n".join([*lines, ""])
+
+
+def save_table(table: TextTable, folder: Path) -> None:
+    """As Markdown and as LaTeX, under its name."""
+    (folder / f"{table.name}.md").write_text(as_markdown(table), encoding="utf-8")
+    (folder / f"{table.name}.tex").write_text(as_latex(table), encoding="utf-8")

@@ -11,7 +11,7 @@ from mixstudy_analysis.measures import LABEL_RATES, MEASURES, PARAMETERS, own_me
 from mixstudy_analysis.methods import methods_without_k
 from mixstudy_analysis.names import Names
 from mixstudy_analysis.selection import SELECTION
-from mixstudy_analysis.tables.contents import Table, compact, first_rows, labelled, pivot
+from mixstudy_analysis.tables.contents import TextTable, compact, first_rows, labelled, pivot
 from mixstudy_analysis.tally import index_columns, split_index
 
 HEADLINE = {
@@ -97,7 +97,7 @@ def _measure_table(
     labels: Sequence[str],
     names: Names,
     limit: int | None,
-) -> Table:
+) -> TextTable:
     known = MEASURES | SELECTION
     columns = {name: (names.labels.get(name, x), known[name]) for name, x in headings.items()}
     return pivot(summary, labels, "measure", columns, names, limit)
@@ -109,15 +109,15 @@ def _tried(summary: pd.DataFrame) -> pd.DataFrame:
 
 def _fit_counts(
     summary: pd.DataFrame, labels: Sequence[str], names: Names, limit: int | None
-) -> Table:
+) -> TextTable:
     """How many fits of each cell were tried, and how many of those went wrong in each way."""
     part, left_out = first_rows(_tried(summary), labels, limit)
     rows = [list(map(names.level, row)) for row in keys(part, [*labels, *_COUNTS])]
     header = [*map(names.column, labels), *_COUNTS.values()]
-    return Table("fits", "Fits", header, rows, len(labels), left_out)
+    return TextTable("fits", "Fits", header, rows, len(labels), left_out)
 
 
-def headline(arms: Arms, summary: pd.DataFrame, limit: int) -> Table:
+def headline(arms: Arms, summary: pd.DataFrame, limit: int) -> TextTable:
     """The main measures, beside the counts of fits."""
     summary, labels = labelled(arms, summary)
     names, width = Names.of(arms), len(labels)
@@ -136,7 +136,7 @@ def headline(arms: Arms, summary: pd.DataFrame, limit: int) -> Table:
         for row, cell in zip(counts.rows, cells, strict=True)
     ]
     header = [*counts.header[:width], *columns, *counts.header[width:]]
-    return compact(Table("headline", "Headline measures", header, rows, width, counts.left_out))
+    return compact(TextTable("headline", "Headline measures", header, rows, width, counts.left_out))
 
 
 def measure_tables(
@@ -145,7 +145,7 @@ def measure_tables(
     names: Names,
     limit: int | None = None,
     components: bool = True,
-) -> Iterator[Table]:
+) -> Iterator[TextTable]:
     """Every table that has something to show."""
     summary, labels = labelled(arms, summary)
     yield compact(_fit_counts(summary, labels, names, limit))

@@ -29,7 +29,7 @@ Baseline = Annotated[
 
 
 @contextmanager
-def _as_input_errors() -> Iterator[None]:
+def as_input_errors() -> Iterator[None]:
     """The analysis package knows nothing of the harness, and has an error class of its own."""
     from mixstudy_analysis import AnalysisError
 
@@ -135,7 +135,7 @@ def summary(
         raise InputError("--baseline goes with --measure, and not with --csv or --long")
     if long and measure:
         raise InputError("--long prints every estimand, and takes no --measure")
-    with _as_input_errors():
+    with as_input_errors():
         arms = Arms.of(*_open(folder, select))
         if long:
             for position, block in enumerate(long_tables(arms)):
@@ -182,7 +182,7 @@ def report(
     from mixstudy_analysis.theme import Style
 
     labels = dict(_assignments("--label", label, "NAME=TEXT"))
-    with _as_input_errors():
+    with as_input_errors():
         style: dict[str, Any] = vars(Style(width, grey, font or Style.font, font_size))
         arms, selection = _open(folder, select)
         examples, notes = _replay_examples(folder, arms.select(selection))

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from mixstudy.cli.analysis import as_input_errors
 from mixstudy.errors import InputError
 
 
@@ -41,7 +42,7 @@ def replay(
     from mixstudy.study.examples import as_example
     from mixstudy.study.replay import Replayer
     from mixstudy.variables import VARIABLES
-    from mixstudy_analysis import AnalysisError, plot
+    from mixstudy_analysis import plot
 
     folder, levels = _folder_and_levels(words)
     replayer = Replayer(folder)
@@ -52,10 +53,8 @@ def replay(
     place = [replayer.manifest.arms[grid.arm].storage.group, *map(str, grid.index_of(number))]
     figure = out or folder / "report" / f"replay-{'-'.join(filter(None, place))}.png"
     figure.parent.mkdir(parents=True, exist_ok=True)
-    try:
+    with as_input_errors():
         plot.predictive([as_example(cell, replicate, {method: fit})]).savefig(figure, dpi=150)
-    except AnalysisError as fault:
-        raise InputError(str(fault)) from None
     print(f"Replayed {replayer.layout.name_fit(number)}. It matches the cube.\n")
     for name in (name for name in VARIABLES | fit.values if name in fit.values):
         numbers = np.atleast_1d(fit.values[name])

@@ -10,7 +10,8 @@ import typer
 from mixstudy.cli.analysis import Folder, print_headline
 from mixstudy.errors import InputError
 from mixstudy.execution.stopping import RunStopped, Terminated
-from mixstudy.terminal import command_line, say
+from mixstudy.shell import command_line
+from mixstudy.terminal import say
 
 if TYPE_CHECKING:
     from mixstudy.study.preparation import Request

@@ -9,7 +9,7 @@ from pydantic import Field
 
 from mixstudy.design.generators import Generator, read_generator
 from mixstudy.design.levels import Levels, parsed
-from mixstudy.design.mixtures import check_lengths, dimension_of, read_factor
+from mixstudy.design.mixtures import check_lengths, count_coordinates, read_factor
 from mixstudy.design.scenario import Population, Scenario
 from mixstudy.errors import InputError
 from mixstudy.schema import Count, Table, fold_keyword, unknown_name
@@ -20,7 +20,7 @@ _COMMON = ("recording", "n")
 _OF_SAMPLES = [*MIXTURE_FACTORS, *_COMMON, "generator"]
 
 
-class _Extent(Table):
+class _ArmExtent(Table):
     replicates: Count | None = None
     priors: list[str] | None = Field(default=None, min_length=1)
     methods: list[str] | None = Field(default=None, min_length=1)
@@ -70,7 +70,7 @@ class Arm:
         """Each d that is known before a sample is drawn, and the labels that give it."""
         if self.generator is None:
             levels = self.factors["means"].values
-            given = [("means", label, dimension_of(levels[label])) for label in levels]
+            given = [("means", label, count_coordinates(levels[label])) for label in levels]
         else:
             every = [(name, label, x.d or 1) for name, label, x in self._builtin_populations()]
             deciding = {name for name, _, d in every if d != every[0][2]}
@@ -122,11 +122,11 @@ def read_arms(
     for name, own in _tables(design, arms):
         place = "design" if own is None else f"arms.{name}"
         own = dict(own or {})
-        limits = {key: own.pop(key) for key in _Extent.model_fields if key in own}
+        limits = {key: own.pop(key) for key in _ArmExtent.model_fields if key in own}
         limits |= {
             key: [limits[key]] for key in ("priors", "methods") if type(limits.get(key)) is str
         }
-        extent = parsed(_Extent.model_validate, limits, place)
+        extent = parsed(_ArmExtent.model_validate, limits, place)
         table = _inherited(design, own) | own
         places = {
             key: f"{place if key in own else 'design'}.{key}" for key in [*table, *_OF_SAMPLES]
@@ -152,7 +152,7 @@ def _tables(
     design: dict[str, Any], arms: dict[str, dict[str, Any]]
 ) -> Iterator[tuple[str, dict[str, Any] | None]]:
     """Each arm's own table; None for the one that is [design] itself."""
-    for key in design.keys() & _Extent.model_fields:
+    for key in design.keys() & _ArmExtent.model_fields:
         raise InputError(f"design.{key}: belongs at the top of the spec, or in an arm")
     for_generators = "means" not in design and any("generator" in arm for arm in arms.values())
     if "generator" not in design and not for_generators:
@@ -192,7 +192,7 @@ def _factors_of_samples(
         own = {key: table[key] for key in table if key not in (*_COMMON, "generator")}
         generator, factors = read_generator(table["generator"], own, places)
     else:
-        _refuse_unknown_keys(table, place, [*_OF_SAMPLES, *_Extent.model_fields])
+        _refuse_unknown_keys(table, place, [*_OF_SAMPLES, *_ArmExtent.model_fields])
         if table.get("means") is None:
             raise InputError(f"{place}: needs means, or a generator")
         factors = {key: read_factor(key, table.get(key), places[key]) for key in MIXTURE_FACTORS}

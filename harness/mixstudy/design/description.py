@@ -10,7 +10,7 @@ from mixstudy.design.mixtures import written
 from mixstudy.design.seeds import simulation_version
 from mixstudy.design.sources import Source, find_source
 from mixstudy.design.spec import Study
-from mixstudy.errors import InputError
+from mixstudy.errors import blaming
 from mixstudy.methods.settings import PluginCall
 from mixstudy.model.prior import DEFAULT_PRESET, Prior
 from mixstudy.store import manifest as stored
@@ -51,10 +51,8 @@ def find_sources(study: Study, recorded: Manifest | None = None) -> Sources:
     sources = {}
     for place, target in functions_of(study):
         definition = recorded.definition(place) if recorded else None
-        try:
+        with blaming(place):
             sources[place] = find(target, definition.folder if definition else None)
-        except InputError as fault:
-            raise InputError(f"{place}: {fault}") from None
     return sources
 
 

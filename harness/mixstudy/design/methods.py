@@ -7,16 +7,16 @@ from typing import Any
 from mixstudy.design.levels import Levels, is_sweep, read_levels
 from mixstudy.errors import InputError
 from mixstudy.methods.settings import PluginCall, Settings, parse_settings
-from mixstudy.schema import Count, Positive, Table, unknown_name
+from mixstudy.schema import Count, Positive, Table, misspelling
 
 
-class _Extent(Table):
+class _MethodExtent(Table):
     replicates: Count | None = None
     time_limit: Positive | None = None
 
 
 @dataclass(frozen=True)
-class Method:
+class MethodEntry:
     settings: Settings
     prior: dict[str, Any] | None = None  # as written, to be laid over the cell's
     replicates: int | None = None
@@ -39,32 +39,35 @@ def prior_table(given: Any) -> dict[str, Any]:
     return {"preset": given} if isinstance(given, str) else dict(given)
 
 
-def parse_method(given: Any) -> Method:
+def parse_method(given: Any) -> MethodEntry:
     if not isinstance(given, Mapping):
         raise ValueError(f'should be a table such as {{ sampler = "gibbs" }}, not {given!r}')
     rest = dict(given)
-    extent = dict(_Extent(**{key: rest.pop(key) for key in _Extent.model_fields if key in rest}))
+    extent = dict(
+        _MethodExtent(**{key: rest.pop(key) for key in _MethodExtent.model_fields if key in rest})
+    )
     prior = prior_table(rest.pop("prior", {})) or None
     if "callable" in rest and "sampler" in rest:
         raise ValueError("give a sampler or a callable, not both")
     if "sampler" in rest:
-        return Method(parse_settings(rest), prior, **extent)
+        return MethodEntry(parse_settings(rest), prior, **extent)
     if "callable" not in rest:
-        hints = (unknown_name("key", key, ["sampler", "callable"]) for key in rest)
         missing = 'needs a sampler, such as sampler = "rjmcmc", or a callable'
-        raise ValueError(next((hint for hint in hints if "did you mean" in hint), missing))
+        raise ValueError(misspelling(rest, ["sampler", "callable"]) or missing)
     if not isinstance(target := rest.pop("callable"), str):
         raise ValueError(f'callable should be text of the form "module:function", not {target!r}')
-    return Method(PluginCall(callable=target, k=rest.pop("k", None), options=rest), prior, **extent)
+    return MethodEntry(
+        PluginCall(callable=target, k=rest.pop("k", None), options=rest), prior, **extent
+    )
 
 
-def read_methods(given: Mapping[str, Any]) -> tuple[Levels[Method], dict[str, list[str]]]:
+def read_methods(given: Mapping[str, Any]) -> tuple[Levels[MethodEntry], dict[str, list[str]]]:
     """The methods, and the labels that each entry of the table has become."""
     table, entries = {}, {}
     for label, method in given.items():
         spelt = [(label, method)]
         if isinstance(method, Mapping):
-            for key in (key for key in _Extent.model_fields if is_sweep(method.get(key))):
+            for key in (key for key in _MethodExtent.model_fields if is_sweep(method.get(key))):
                 raise InputError(f"methods.{label}.{key}: changes no fit, so it cannot be swept")
             if isinstance(ks := method.get("k"), list):
                 if not ks:

@@ -9,7 +9,7 @@ from pydantic import BeforeValidator, JsonValue
 
 from mixstudy.design.levels import is_sweep
 from mixstudy.methods.functions import load_function
-from mixstudy.schema import Table, fold_keyword, unknown_name
+from mixstudy.schema import Table, fold_keyword, misspelling
 
 
 class Metric(Table):
@@ -39,9 +39,8 @@ def parse_metric(given: Any) -> Metric:
         given = {"callable": given}
     if not isinstance(given, Mapping) or "callable" not in given:
         keys = given if isinstance(given, Mapping) else ()
-        hints = (unknown_name("key", key, ["callable"]) for key in keys)
         missing = 'needs a callable, such as callable = "mine:error"'
-        raise ValueError(next((hint for hint in hints if "did you mean" in hint), missing))
+        raise ValueError(misspelling(keys, ["callable"]) or missing)
     options = dict(given)
     if any(map(is_sweep, options.values())):
         raise ValueError("a metric cannot be swept; write one for each value")

@@ -53,7 +53,7 @@ def _means(given: Any) -> Any:
     return vectors if lengths[0] > 1 else tuple(chain(*vectors))
 
 
-def dimension_of(means: Any) -> int:
+def count_coordinates(means: Any) -> int:
     return int(np.size(means[0]))
 
 
@@ -147,7 +147,9 @@ def check_lengths(factors: Mapping[str, Levels[Any]], place: str) -> None:
                     f"{place}: {factor}.{label} has {len(level)} entries, but means.{lengths[k]} "
                     f"has {k}{ways and '; '}{ways}"
                 )
-    dimensions = {dimension_of(means): label for label, means in factors["means"].values.items()}
+    dimensions = {
+        count_coordinates(means): label for label, means in factors["means"].values.items()
+    }
     for (label, level), d in product(factors["variances"].values.items(), dimensions):
         if np.ndim(level) == 3 and len(level[0]) != d:
             raise InputError(

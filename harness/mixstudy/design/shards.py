@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from mixstudy.design.methods import Method
+from mixstudy.design.methods import MethodEntry
 from mixstudy.design.spec import Study
 from mixstudy.errors import InputError
 from mixstudy.limits import MAX_SHARDS
@@ -83,7 +83,7 @@ class Shard(NamedTuple):
         return chosen
 
 
-def _sweeps(method: Method) -> int:
+def _sweeps(method: MethodEntry) -> int:
     settings = method.settings
     sweeps = getattr(settings, "sweeps", None) or getattr(settings, "usual_sweeps", None)
     return (sweeps or _SWEEPS_OF_OTHERS) * (getattr(settings, "chains", None) or 4) // 100 + 1

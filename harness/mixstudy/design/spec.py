@@ -2,7 +2,6 @@
 
 import os
 import re
-import tomllib
 from collections.abc import Mapping
 from itertools import product
 from pathlib import Path
@@ -15,10 +14,10 @@ from mixstudy.design.arms import Arm, Choices, read_arms
 from mixstudy.design.levels import Levels, parsed, read_levels
 from mixstudy.design.methods import prior_table, read_methods
 from mixstudy.design.metrics import parse_metric
-from mixstudy.errors import InputError
+from mixstudy.errors import InputError, blaming
 from mixstudy.methods.settings import Settings
 from mixstudy.model.prior import Prior, laid_over
-from mixstudy.schema import Count, Positive, Table, Whole, fold_keyword, plain_errors
+from mixstudy.schema import Count, Positive, Table, Whole, fold_keyword, plain_errors, read_toml
 from mixstudy.store.layout import check_size
 from mixstudy.store.manifest import MAIN
 from mixstudy.store.names import fault_in_name
@@ -143,13 +142,11 @@ class Study:
             for k in true_ks if method.told_true_k else [None]:
                 settings = self.settings_for(label, k)
                 for n, prior, coarsened in product(levels["n"], priors.values(), coarsenings):
-                    try:
+                    with blaming(f"methods.{label}{where}", faults=ValueError):
                         if not dimensions:
                             settings.check(n, prior, coarsened)
                         for d in dimensions:
                             settings.check_sample(n, d, prior, coarsened)
-                    except ValueError as fault:
-                        raise InputError(f"methods.{label}{where}: {fault}") from None
 
 
 def _names_of(levels: Levels[Any]) -> dict[str, list[str]]:
@@ -162,17 +159,6 @@ def _names_of(levels: Levels[Any]) -> dict[str, list[str]]:
 Spec = Study | Mapping[str, Any] | str | os.PathLike[str]
 
 
-def read_toml(path: Path) -> dict[str, Any]:
-    try:
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except OSError as fault:
-        raise InputError(f"{path}: {fault.strerror}") from None
-    except UnicodeDecodeError:
-        raise InputError(f"{path}: not UTF-8 text; save it as UTF-8") from None
-    except tomllib.TOMLDecodeError as fault:
-        raise InputError(f"{path}: not valid TOML: {fault}") from None
-
-
 def read_study(spec: Spec) -> Study:
     """The study in a TOML file or a dict. A file's study is named after it by default."""
     if isinstance(spec, Study):
@@ -181,9 +167,7 @@ def read_study(spec: Spec) -> Study:
         return Study(**{str(key): value for key, value in spec.items()})
     path = Path(spec)
     table = {"name": path.stem} | read_toml(path)
-    try:
+    with blaming(path):
         study = Study(**table)
-    except InputError as fault:
-        raise InputError(f"{path}: {fault}") from None
     study.folder = path.resolve().parent
     return study

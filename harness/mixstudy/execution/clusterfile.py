@@ -11,12 +11,19 @@ from typing import Annotated, Any, Literal
 from dask.utils import parse_bytes
 from pydantic import BeforeValidator, Field
 
-from mixstudy.design.spec import read_toml
-from mixstudy.errors import InputError
+from mixstudy.errors import InputError, blaming
 from mixstudy.execution.batch import SYSTEMS, Script
 from mixstudy.execution.dask_internals import job_class
 from mixstudy.execution.scripts import EXPANDED_BY_THE_JOB, driver_script, worker_script
-from mixstudy.schema import Count, Positive, Table, fold_keyword, plain_errors, unknown_name
+from mixstudy.schema import (
+    Count,
+    Positive,
+    Table,
+    fold_keyword,
+    plain_errors,
+    read_toml,
+    unknown_name,
+)
 
 # Set by mixstudy, or long deprecated by dask-jobqueue.
 _RESERVED = {
@@ -73,7 +80,7 @@ def _check_options(system: str, options: Mapping[str, Any], place: str) -> None:
 def read_cluster(path: str | os.PathLike[str]) -> ClusterFile:
     table = {key.replace("-", "_"): value for key, value in read_toml(Path(path)).items()}
     own = {key: table.pop(key) for key in ClusterFile.model_fields.keys() & table.keys()}
-    try:
+    with blaming(path):
         with plain_errors():
             cluster = ClusterFile.model_validate(own | {"options": table})
         for options in (cluster.options, cluster.driver):
@@ -81,8 +88,6 @@ def read_cluster(path: str | os.PathLike[str]) -> ClusterFile:
                 options["log_directory"] = str(Path(os.path.expandvars(logs)).expanduser())
         _check_options(cluster.system, {"memory": cluster.memory, **cluster.options}, "")
         _check_options(cluster.system, cluster.driver, "driver: ")
-    except InputError as fault:
-        raise InputError(f"{path}: {fault}") from None
     if not shutil.which(command := SYSTEMS[cluster.system].submit_command):
         raise InputError(f"{path}: there is no {command} here; run this on the cluster")
     return cluster

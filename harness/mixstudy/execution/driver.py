@@ -19,7 +19,6 @@ from distributed import Future, KilledWorker
 import mixstudy
 from mixstudy.execution.backlog import Backlog, batch_seconds
 from mixstudy.execution.dask_internals import CommClosedError, worker_names
-from mixstudy.execution.job import Job, Results, failure
 from mixstudy.execution.pools import Pool
 from mixstudy.execution.stopping import RunStopped
 from mixstudy.execution.tasks import (
@@ -30,7 +29,9 @@ from mixstudy.execution.tasks import (
     other_version,
     run_batch,
 )
+from mixstudy.execution.workload import Workload, failure
 from mixstudy.numerics.arrays import Ints
+from mixstudy.store.results import Results
 from mixstudy.terminal import say_once
 from mixstudy.variables import Status
 
@@ -40,17 +41,17 @@ REPLY_SECONDS = 30
 
 
 class Driver:
-    def __init__(self, pool: Pool, job: Job, backlog: Backlog, patience: float) -> None:
+    def __init__(self, pool: Pool, workload: Workload, backlog: Backlog, patience: float) -> None:
         self.threads = 0
         self._pool, self._client = pool, pool.client
         self._patience = patience
         self._version = mixstudy.__version__
         self._run = uuid4().hex
-        self._job = pickle.dumps(job)
+        self._workload = pickle.dumps(workload)
         self._backlog = backlog
         self._flying: dict[Future[Any], Ints] = {}
         self._serials = count()
-        self._vetted: set[str] = set()  # the addresses of workers that have the job
+        self._vetted: set[str] = set()  # the addresses of workers that have the workload
         self._landed = threading.Event()
         # Dask blames every task on a dying worker, so each of their fits gets a trial alone.
         self._suspects: deque[Ints] = deque()
@@ -141,14 +142,14 @@ class Driver:
         self._pool.maintain()
 
     def _vet(self, addresses: list[str]) -> None:
-        """Refuse another version, which might not even read a batch; then hand over the job."""
+        """Refuse another version, which might not read a batch; then hand over the workload."""
         versions = self._on_workers(addresses, importlib.metadata.version, "mixstudy")
         for address, version in versions.items():
             if version != self._version and isinstance(version, str | ImportError):
                 name = worker_names(self._client).get(address, address)
                 raise other_version(name_worker(name, address), version, self._version)
         alike = [address for address, version in versions.items() if version == self._version]
-        for address, fault in self._on_workers(alike, begin_run, self._run, self._job).items():
+        for address, fault in self._on_workers(alike, begin_run, self._run, self._workload).items():
             if fault is None:
                 self._vetted.add(address)
             elif not isinstance(fault, OSError):

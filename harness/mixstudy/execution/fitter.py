@@ -15,9 +15,9 @@ import psutil
 from mixstudy.errors import InputError
 from mixstudy.execution.blame import Cause, is_the_methods
 from mixstudy.execution.guardian import end_family
-from mixstudy.execution.job import Job, Work
-from mixstudy.execution.messages import Handover, Notice, Outcome
+from mixstudy.execution.messages import BatchDone, Handover, Notice
 from mixstudy.execution.stopping import RunStopped
+from mixstudy.execution.workload import Work, Workload
 from mixstudy.numerics.arrays import Ints
 from mixstudy.numerics.clock import Compilations
 
@@ -36,7 +36,7 @@ class _Fitter:
         self._seconds_compiling = 0.0
         Compilations(self._stop_clocks, self._start_clocks)
 
-    def fit_batch(self, fits: Ints, budget: float, progress: bytes | None) -> Outcome | Handover:
+    def fit_batch(self, fits: Ints, budget: float, progress: bytes | None) -> BatchDone | Handover:
         """Fit these in order, and stop early once `budget` seconds have gone."""
         rows: list[Any] = []
         spent = 0.0
@@ -54,7 +54,7 @@ class _Fitter:
                 rows.append(self._work.failed(fit, fault))
             if (spent := self._clock() - start) > budget:
                 break
-        return Outcome(self._work.pack(fits[: len(rows)], rows), spent)
+        return BatchDone(self._work.pack(fits[: len(rows)], rows), spent)
 
     def _clock(self) -> float:
         return time.perf_counter() - self._seconds_compiling
@@ -99,9 +99,9 @@ def serve(incoming: BinaryIO, outgoing: BinaryIO) -> None:
         except BrokenPipeError:
             _leave()
 
-    job: Job = requests.get()
+    workload: Workload = requests.get()
     try:
-        with job.entered() as work:
+        with workload.entered() as work:
             fitter = _Fitter(work, send)
             send(Notice.READY)
             while True:

@@ -3,10 +3,10 @@
 from enum import Enum, auto
 from typing import NamedTuple
 
-from mixstudy.execution.job import Results
+from mixstudy.store.results import Results
 
 
-class Outcome(NamedTuple):
+class BatchDone(NamedTuple):
     """The part of a batch that was done. The driver sends the rest out again."""
 
     results: Results

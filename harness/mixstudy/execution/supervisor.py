@@ -7,10 +7,10 @@ import time
 from contextlib import suppress
 from typing import NamedTuple
 
-from mixstudy.execution.job import failure
-from mixstudy.execution.messages import Handover, Notice, Outcome
+from mixstudy.execution.messages import BatchDone, Handover, Notice
 from mixstudy.execution.process import FittingProcess
 from mixstudy.execution.stopping import RunStopped
+from mixstudy.execution.workload import failure
 from mixstudy.numerics.arrays import Ints
 from mixstudy.variables import Status
 
@@ -31,8 +31,8 @@ class _Turn(NamedTuple):
 
 
 class Supervisor:
-    def __init__(self, pickled_job: bytes) -> None:
-        self._job = pickled_job
+    def __init__(self, pickled_workload: bytes) -> None:
+        self._workload = pickled_workload
         self._process: FittingProcess | None = None
         self._closed = False
         self._lock = threading.Lock()
@@ -41,7 +41,7 @@ class Supervisor:
         self._overran: _Turn | None = None
         self._longest_batch = sys.maxsize
 
-    def fit_batch(self, fits: Ints, budget: float) -> Outcome:
+    def fit_batch(self, fits: Ints, budget: float) -> BatchDone:
         """Fit some of these, at least one. A lost process costs the batch's finished fits."""
         with suppress(_Lost):
             outcome = self._ask(fits[: self._longest_batch], budget)
@@ -54,7 +54,7 @@ class Supervisor:
             except _Lost as death:
                 if not self._overran:
                     message = f"crashed its process ({death}), and again when run alone"
-                    return Outcome(failure(suspect, Status.FAILED, message), 0.0)
+                    return BatchDone(failure(suspect, Status.FAILED, message), 0.0)
             else:
                 # It was killed from outside, or worn out by earlier fits. Lest every batch be
                 # longer than a process lasts, they start small again.
@@ -62,7 +62,7 @@ class Supervisor:
                 return outcome
         limit = self._overran.limit
         message = f"stopped at the time limit of {limit:g} s"
-        return Outcome(failure(suspect, Status.TIMED_OUT, message), limit)
+        return BatchDone(failure(suspect, Status.TIMED_OUT, message), limit)
 
     def close(self) -> None:
         with self._lock:
@@ -70,12 +70,12 @@ class Supervisor:
         if self._process:
             self._process.close()
 
-    def _ask(self, fits: Ints, budget: float) -> Outcome:
+    def _ask(self, fits: Ints, budget: float) -> BatchDone:
         progress = None
         while True:
             process = self._process if self._process and self._process.is_alive() else self._start()
             answer = self._exchange(process, pickle.dumps((fits, budget, progress)))
-            if isinstance(answer, Outcome):
+            if isinstance(answer, BatchDone):
                 return answer
             assert isinstance(answer, Handover)
             progress = answer.progress
@@ -90,7 +90,7 @@ class Supervisor:
                     raise RunStopped("the run has ended")
                 self._process = FittingProcess()
             with suppress(_Lost):
-                self._exchange(self._process, self._job)
+                self._exchange(self._process, self._workload)
                 return self._process
             if self._overran:
                 raise RunStopped(f"importing the methods took over {STARTUP_SECONDS:g} s")

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mixstudy.errors import InputError
+from mixstudy.errors import InputError, blaming
 from mixstudy.fitting.engine import fit_observations
 from mixstudy.fitting.result import Fit
 from mixstudy.methods.job import Progress, silent
@@ -52,14 +52,12 @@ def fit(
     with plain_errors("prior"):
         checked_prior = Prior.model_validate(prior)
     table = {"sampler": sampler or ("rjmcmc" if k is None else "gibbs"), **settings}
-    try:
+    with blaming(faults=ValueError):
         with plain_errors():
             method = parse_settings(table if k is None else table | {"k": k})
         method.check_sample(
             len(observations), observations.d, checked_prior, observations.coarsened
         )
-    except ValueError as fault:
-        raise InputError(str(fault)) from None
     if method.needs_k and k is None:
         raise InputError(f"{table['sampler']} needs k, the number of components")
     rng = np.random.default_rng(seed)

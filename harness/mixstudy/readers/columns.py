@@ -4,21 +4,21 @@ from collections.abc import Sequence
 
 from mixstudy.errors import InputError
 from mixstudy.readers.numbers import is_number
-from mixstudy.readers.reading import HEAD_ROWS, MISSING, Reading, Source, folded, listed
+from mixstudy.readers.reading import HEAD_ROWS, MISSING, Reading, Tabular, folded, listed
 
 
-def label(source: Source, position: int) -> str:
+def label(source: Tabular, position: int) -> str:
     name = source.names[position]
     return (
         name if name and source.names.count(name) == 1 else f"{name} column {position + 1}".strip()
     )
 
 
-def _choices(source: Source, positions: Sequence[int]) -> str:
+def _choices(source: Tabular, positions: Sequence[int]) -> str:
     return listed([source.names[at] or at + 1 for at in positions])
 
 
-def _candidates(source: Source) -> list[int]:
+def _candidates(source: Tabular) -> list[int]:
     """Columns that hold a number, or may further down. An unnamed first one numbers the rows."""
     found = []
     for position, name in enumerate(source.names):
@@ -30,7 +30,7 @@ def _candidates(source: Source) -> list[int]:
     return named if named and all(source.names[at] for at in found[1:]) else found
 
 
-def locate(source: Source, wanted: str) -> int:
+def locate(source: Tabular, wanted: str) -> int:
     """By exact name, else by name in any case, else by position from 1."""
     exact = [at for at, name in enumerate(source.names) if name == wanted]
     found = exact or [at for at, name in enumerate(source.names) if folded(name) == folded(wanted)]
@@ -46,7 +46,7 @@ def locate(source: Source, wanted: str) -> int:
     )
 
 
-def choose(source: Source, reading: Reading) -> list[int]:
+def choose(source: Tabular, reading: Reading) -> list[int]:
     if reading.columns:
         return list(dict.fromkeys(locate(source, wanted) for wanted in reading.columns))
     serving = [name for name, _ in reading.where] + [reading.counts] * bool(reading.counts)

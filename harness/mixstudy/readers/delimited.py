@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import IO
 
 from mixstudy.errors import InputError
-from mixstudy.readers.grid import Grid, first_rows, holds_numbers, is_blank
+from mixstudy.readers.grid import HandLaid, first_rows, holds_numbers, is_blank
 from mixstudy.readers.numbers import is_number
 from mixstudy.readers.reading import Reading, Row
 
@@ -149,7 +149,7 @@ def _find_separator(path: Path, reading: Reading) -> str:
     return _NO_SEPARATOR if whole else ","
 
 
-def open_text(path: Path, reading: Reading) -> Grid:
+def open_text(path: Path, reading: Reading) -> HandLaid:
     if reading.separator is None:
         separator = _find_separator(path, reading)
     elif len(separator := _NAMED.get(reading.separator.lower(), reading.separator)) != 1 or (
@@ -157,4 +157,4 @@ def open_text(path: Path, reading: Reading) -> Grid:
     ):
         names = ", ".join([*SEPARATORS, "none"])
         raise InputError(f"--separator takes one character or one of {names}, not {separator!r}")
-    return Grid(partial(_rows, path, reading.encoding, separator), reading, separator)
+    return HandLaid(partial(_rows, path, reading.encoding, separator), reading, separator)

@@ -16,7 +16,7 @@ import numpy as np
 from mixstudy.errors import InputError
 from mixstudy.readers.delimited import open_text
 from mixstudy.readers.formulas import uncalculated
-from mixstudy.readers.grid import Grid, first_rows, holds_numbers
+from mixstudy.readers.grid import HandLaid, first_rows, holds_numbers
 from mixstudy.readers.reading import (
     HEAD_ROWS,
     MAX_ROWS,
@@ -24,7 +24,7 @@ from mixstudy.readers.reading import (
     Cell,
     Reading,
     Row,
-    Source,
+    Tabular,
     check_length,
     folded,
     listed,
@@ -86,7 +86,7 @@ class _Typed:
         return numbers, [[column[number - 1] for number in numbers] for column in columns]
 
 
-def _open_parquet(path: Path, reading: Reading) -> Source:
+def _open_parquet(path: Path, reading: Reading) -> Tabular:
     import pyarrow as pa
     import pyarrow.parquet as pq
 
@@ -109,7 +109,7 @@ def _open_parquet(path: Path, reading: Reading) -> Source:
     return _Typed(head, read, reading)
 
 
-def _open_statistical(kind: str, function: str, path: Path, reading: Reading) -> Source:
+def _open_statistical(kind: str, function: str, path: Path, reading: Reading) -> Tabular:
     # pandas reads some of these too, but turns a transport file's 0 into 5.4e-79.
     import pyreadstat
 
@@ -125,7 +125,7 @@ def _open_statistical(kind: str, function: str, path: Path, reading: Reading) ->
     return _Typed(read(None, HEAD_ROWS), read, reading)
 
 
-def _open_transport(path: Path, reading: Reading) -> Source:
+def _open_transport(path: Path, reading: Reading) -> Tabular:
     source = _open_statistical("SAS transport", "read_xport", path, reading)
     if path.stat().st_size % _SAS_RECORD:
         raise InputError("the file is cut short; download or export it again")
@@ -148,7 +148,7 @@ def _sheet_rows(sheet: "CalamineSheet", unknown: set[tuple[int, int]]) -> Iterat
         yield Row(number, cells)
 
 
-def _open_workbook(path: Path, reading: Reading) -> Source:
+def _open_workbook(path: Path, reading: Reading) -> Tabular:
     from python_calamine import CalamineError, load_workbook
 
     with (
@@ -177,10 +177,10 @@ def _open_workbook(path: Path, reading: Reading) -> Source:
     filled = [name for name in filled if wanted <= words[name]] or filled
     if len(filled) > 1:
         raise InputError(f"several sheets hold numbers: {listed(filled)}; choose with --sheet")
-    return Grid(sheets[(filled or names)[0]], reading)
+    return HandLaid(sheets[(filled or names)[0]], reading)
 
 
-_OPENERS: dict[str, Callable[[Path, Reading], Source]] = {
+_OPENERS: dict[str, Callable[[Path, Reading], Tabular]] = {
     **dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), _open_workbook),
     **dict.fromkeys((".parquet", ".pq"), _open_parquet),
     **dict.fromkeys((".xpt", ".xport"), _open_transport),
@@ -201,7 +201,7 @@ _UNREAD = {
 }
 
 
-def open_source(path: Path, reading: Reading) -> Source:
+def open_source(path: Path, reading: Reading) -> Tabular:
     if not path.is_file():
         raise InputError("not a regular file" if path.exists() else "no such file")
     for kind, endings in _UNREAD.items():

@@ -64,7 +64,7 @@ def _labels(row: Row, positions: Sequence[int]) -> set[str]:
     }
 
 
-class Grid:
+class HandLaid:
     def __init__(self, rows: Rows, reading: Reading, separator: str | None = None) -> None:
         self._rows, self._reading, self.separator = rows, reading, separator
         top, self._units = first_rows(rows, reading)

@@ -60,6 +60,7 @@ def _looks_like_limits(row: Row, others: Sequence[Row], numeric: Sequence[int]) 
     return bool(far_below) and any(
         _is_named_apart(row.at(at), [other.at(at) for other in others])
         for at in range(len(others[0].cells))
+        if at not in numeric[1:]  # where a word or a gap is a missing value, and no name
     )
 
 

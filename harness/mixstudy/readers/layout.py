@@ -4,7 +4,6 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from itertools import takewhile
-from typing import NamedTuple
 
 from mixstudy.errors import InputError
 from mixstudy.readers.labels import refuse_unnamed_limits
@@ -21,11 +20,6 @@ _LIKE_A_VALUE = re.compile(
 _LIKE_A_UNIT = re.compile(r"\(\D.*\)|\[.*\]|[^\W\d]{1,5}/\w{1,5}|[%-]|°\w")
 _RULE = re.compile(r"[-=_+:]{3,}")
 _YEAR = re.compile(r"(19|20)\d\d")
-
-
-class Layout(NamedTuple):
-    header: Row | None
-    start: int  # the number of the first row of data
 
 
 def _numeric_columns(rows: Sequence[Row]) -> list[int]:
@@ -135,8 +129,8 @@ def _stated_header(rows: Sequence[Row], number: int) -> Row | None:
     return header
 
 
-def find_layout(rows: Sequence[Row], reading: Reading) -> Layout | None:
-    """From the first rows that are not blank; None if they hold no number."""
+def find_layout(rows: Sequence[Row], reading: Reading) -> tuple[Row | None, int] | None:
+    """The header and the first row of data, from rows that are not blank and hold some number."""
     if not (numeric := _numeric_columns(rows)):
         return None
     marks = MISSING | {*reading.missing, *reading.nondetect}
@@ -152,9 +146,9 @@ def find_layout(rows: Sequence[Row], reading: Reading) -> Layout | None:
         above = [header, *takewhile(lambda row: _is_subheader(row, numeric, marks), below)]
         if reading.header is None:
             refuse_unnamed_limits(below[len(above) - 1 :], numeric, len(rows) < HEAD_ROWS)
-        return Layout(header, above[-1].number + 1)
+        return header, above[-1].number + 1
     if reading.header == 0:
-        return Layout(None, 1)
+        return None, 1
     data = [row for row in rows if _numbers(row, numeric) or marks & {*_texts(row, numeric)}]
     _refuse_numeric_names(data, numeric)
-    return Layout(None, data[0].number)
+    return None, data[0].number

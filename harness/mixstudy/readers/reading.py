@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 from unicodedata import normalize
 
-from mixstudy.errors import InputError
+from mixstudy.errors import InputError, abridged
 from mixstudy.limits import MAX_N
 
 HEAD_ROWS = 500  # from which a table's layout is judged
@@ -50,7 +50,7 @@ class Row(NamedTuple):
         return self.cells[position] if position < len(self.cells) else ""
 
 
-class Source(Protocol):
+class Tabular(Protocol):
     """A file's table, whose columns are read only when asked for."""
 
     names: list[str]  # "" for a column without one
@@ -73,8 +73,7 @@ def folded(name: Cell) -> str:
 
 
 def listed(names: Sequence[object]) -> str:
-    more = [f"and {len(names) - _MOST_LISTED} more"] * (len(names) > _MOST_LISTED)
-    return ", ".join([*map(repr, names[:_MOST_LISTED]), *more])
+    return abridged([*map(repr, names)], _MOST_LISTED)
 
 
 def check_length(rows: int) -> None:

@@ -1,16 +1,14 @@
 """From a file to samples whose every value knows its row."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass, replace
-from functools import partial
+from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import compress
 from pathlib import Path
 
 import numpy as np
 
-from mixstudy.errors import InputError
+from mixstudy.errors import InputError, blaming
 from mixstudy.limits import MAX_N
 from mixstudy.numerics.arrays import Bools, Floats, Ints
 from mixstudy.readers.columns import choose, label, locate
@@ -21,7 +19,7 @@ from mixstudy.readers.reading import (
     UNCALCULATED,
     Cell,
     Reading,
-    Source,
+    Tabular,
     as_written,
     folded,
     listed,
@@ -32,7 +30,7 @@ _FEWEST_NAMED, _MOST_GROUPS = 20, 10  # rows, and groups, that a column of label
 
 
 @dataclass(frozen=True)
-class Sample:
+class FileSample:
     name: str
     values: Floats  # as recorded; a censored one at its limit
     sides: Ints  # -1 for "below this value", 1 for "above it", else 0
@@ -41,14 +39,6 @@ class Sample:
     kept: dict[str, list[str]]  # other columns, at each value's row
     columns: list[str] | None = None  # of each value, if several were stacked
     coordinates: tuple[str, ...] = ()  # of vectors, whose values and sides are (n, d)
-
-
-@contextmanager
-def blaming(place: object, link: str = ": ") -> Iterator[None]:
-    try:
-        yield
-    except InputError as fault:
-        raise InputError(f"{place}{link}{fault}") from None
 
 
 def _not_a_number(cell: str, row: int, count: int, mark: str) -> InputError:
@@ -104,7 +94,7 @@ def _refuse_total(values: Floats, rows: list[int]) -> None:
 
 
 def _read_column(
-    source: Source, cells: list[Cell], rows: list[int], reading: Reading, limit: float | None
+    source: Tabular, cells: list[Cell], rows: list[int], reading: Reading, limit: float | None
 ) -> tuple[Floats, Ints]:
     if UNCALCULATED in cells:
         raise InputError(
@@ -136,7 +126,7 @@ def _matching(cells: list[Cell], wanted: list[str]) -> Bools:
 
 
 def _extract(
-    source: Source, positions: list[int], reading: Reading
+    source: Tabular, positions: list[int], reading: Reading
 ) -> tuple[list[int], dict[int, list[Cell]]]:
     """The rows that `where` picks, and their cells by position. One column's values are options."""
     wanted: dict[int, list[str]] = {}
@@ -170,44 +160,31 @@ def _sample(
     rows: list[int],
     kept: dict[str, list[Cell]],
     counted: tuple[Floats, Ints] | None,
-) -> Sample:
-    """One column, or several in reading order."""
+    joint: bool,
+) -> FileSample:
+    """One column; several in reading order; or, if `joint`, the rows that have every one."""
     values, sides = (np.stack(arrays, axis=1) for arrays in zip(*parsed, strict=True))
-    at_row, at_column = np.nonzero(present := ~np.isnan(values))
+    present, is_stacked = ~np.isnan(values), len(names) > 1 and not joint
+    if joint and (empty := ~present.any(axis=0)).any():
+        raise InputError(f"{names[int(empty.argmax())]!r} holds no number, so no row is whole")
+    present = present.all(axis=1, keepdims=True) if joint else present
+    at_row, at_column = np.nonzero(present)
     repeats = _repeats(counted, present.any(axis=1), rows)[at_row] if counted else 1
-    place = at_row, at_column = np.repeat(at_row, repeats), np.repeat(at_column, repeats)
-    return Sample(
-        name=names[0] if len(names) == 1 else "values",
+    at_row, at_column = np.repeat(at_row, repeats), np.repeat(at_column, repeats)
+    place = (at_row,) if joint else (at_row, at_column)
+    return FileSample(
+        name="values" if is_stacked else ", ".join(names),
         values=values[place],
         sides=sides[place],
         rows=np.array(rows, np.int64)[at_row],
         dropped=int(np.nansum(~present * (counted[0][:, None] if counted else 1))),
         kept={name: [as_written(cells[at]) for at in at_row] for name, cells in kept.items()},
-        columns=[names[int(at)] for at in at_column] if len(names) > 1 else None,
+        columns=[names[int(at)] for at in at_column] if is_stacked else None,
+        coordinates=tuple(names) if joint else (),
     )
 
 
-def _joint_sample(
-    sample_of: Callable[..., Sample], names: Sequence[str], parsed: Sequence[tuple[Floats, Ints]]
-) -> Sample:
-    """The rows that have every coordinate."""
-    values, sides = (np.stack(arrays, axis=1) for arrays in zip(*parsed, strict=True))
-    if (empty := np.isnan(values).all(axis=0)).any():
-        raise InputError(f"{names[int(empty.argmax())]!r} holds no number, so no row is whole")
-    # Each whole row's position stands in for its value.
-    positions = np.where(np.isnan(values).any(axis=1), np.nan, np.arange(len(values)))
-    sample = sample_of(names[:1], [(positions, sides[:, 0])])
-    whole = sample.values.astype(np.int64)
-    return replace(
-        sample,
-        name=", ".join(names),
-        values=values[whole],
-        sides=sides[whole],
-        coordinates=(*names,),
-    )
-
-
-def _refuse_labels(sample: Sample) -> None:
+def _refuse_labels(sample: FileSample) -> None:
     """Of columns that nobody chose: whole numbers that count the rows, or name groups of them."""
     for name, column in zip(sample.coordinates, sample.values.T, strict=False):
         values = column[np.unique(sample.rows, return_index=True)[1]]
@@ -223,7 +200,7 @@ def _refuse_labels(sample: Sample) -> None:
 
 def read_samples(
     path: Path, reading: Reading, censor_below: float | None = None
-) -> tuple[list[Sample], list[str]]:
+) -> tuple[list[FileSample], list[str]]:
     """The samples asked for, and what was assumed about the file's layout."""
     if reading.joint and reading.stack:
         raise InputError("give --joint for a vector in each row, or --stack for one long sample")
@@ -240,13 +217,10 @@ def read_samples(
                 parsed[at] = _read_column(source, table[at], rows, reading, censor_below)
         kept = {label(source, at): table[at] for at in others}
         counted = parsed[counts[0]] if counts else None
-        sample_of: Callable[..., Sample] = partial(_sample, rows=rows, kept=kept, counted=counted)
-        if reading.joint and len(chosen) > 1:
-            sample_of = partial(_joint_sample, sample_of)
-        samples = [
-            sample_of([label(source, at) for at in each], [parsed[at] for at in each])
-            for each in ([chosen] if reading.stack or reading.joint else [[at] for at in chosen])
-        ]
+        samples, joint = [], reading.joint and len(chosen) > 1
+        for each in [chosen] if reading.stack or joint else [[at] for at in chosen]:
+            names, columns = [label(source, at) for at in each], [parsed[at] for at in each]
+            samples.append(_sample(names, columns, rows, kept, counted, joint))
         if not reading.columns:
             _refuse_labels(samples[0])
     return samples, source.notes

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Set
 from itertools import repeat
 from typing import Any, NamedTuple
 
+from mixstudy.errors import abridged
 from mixstudy.store.code import edited_files
 from mixstudy.store.layout import Block, Grid, Layout
 from mixstudy.store.manifest import (
@@ -37,9 +38,7 @@ class Change(NamedTuple):
 
 
 def listed(descriptions: list[str]) -> str:
-    named = list(dict.fromkeys(descriptions))
-    more = [f"and {len(named) - MOST_NAMED:,} more"] * (len(named) > MOST_NAMED)
-    return "; ".join([*named[:MOST_NAMED], *more])
+    return abridged(list(dict.fromkeys(descriptions)), MOST_NAMED, "; ")
 
 
 def _factors(arm: Arm) -> str:

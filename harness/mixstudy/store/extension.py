@@ -8,6 +8,7 @@ import numpy as np
 
 from mixstudy.errors import InputError
 from mixstudy.numerics.arrays import Bools
+from mixstudy.shell import command_line
 from mixstudy.store.adoption import Kept, stored_in
 from mixstudy.store.changes import Change, find_changes, find_edits, listed, same_factors
 from mixstudy.store.layout import Layout
@@ -15,7 +16,6 @@ from mixstudy.store.manifest import Manifest
 from mixstudy.store.reader import Snapshot
 from mixstudy.store.results import Measured, finished
 from mixstudy.store.union import union
-from mixstudy.terminal import command_line
 from mixstudy.variables import Status
 
 

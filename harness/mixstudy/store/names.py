@@ -25,7 +25,7 @@ RESERVED = frozenset(
         *("tolerance", "drop"),  # the other options of xarray's sel
     ]
 )
-_DEVICES = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?|zarr\.json", re.IGNORECASE)
+NO_FOLDER_NAME = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?|zarr\.json", re.IGNORECASE)
 
 
 def dimension_of(factor: str) -> str:
@@ -41,7 +41,7 @@ def fault_in_name(name: str) -> str | None:
     """Why a user's variable or factor cannot have this name."""
     if not re.fullmatch(r"[A-Za-z][\w.-]{0,99}(?<!\.)", name, re.ASCII):
         return "start it with a letter, and use only a to z, digits, '_', '-' and '.'"
-    if _DEVICES.fullmatch(name):
+    if NO_FOLDER_NAME.fullmatch(name):
         return "no folder may have that name on some systems"
     return "the cube already uses that name" if name.casefold() in RESERVED else None
 
@@ -83,7 +83,7 @@ def groups_of(arms: Iterable[str]) -> dict[str, str]:
 
     def group(name: str) -> str:
         plain = re.fullmatch(r"[A-Za-z0-9][\w .=-]{0,99}(?<![ .])", name, re.ASCII)
-        if plain and counts[name.casefold()] == 1 and not _DEVICES.fullmatch(name):
+        if plain and counts[name.casefold()] == 1 and not NO_FOLDER_NAME.fullmatch(name):
             return name
         return f"{re.sub('[^A-Za-z0-9]', '_', name)[:40].lstrip('_')}-{digest(name).hex()[:8]}"
 

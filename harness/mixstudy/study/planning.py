@@ -14,8 +14,8 @@ import pandas as pd
 from dask.utils import format_bytes, format_time
 
 from mixstudy.design.spec import Study
-from mixstudy.execution.job import Job
 from mixstudy.execution.supervisor import Supervisor
+from mixstudy.execution.workload import Workload
 from mixstudy.numerics.arrays import Bools, Ints
 from mixstudy.store.extension import Extension
 from mixstudy.store.layout import groups
@@ -42,10 +42,10 @@ class Cost:
 def describe_plan(request: Request, folder: Path, pilot_seconds: float) -> str:
     study, extension = request.study, request.extension(folder)
     asked, to_do = extension.asked, extension.to_do
-    job = request.job(extension)
-    job.study = _with_time_limit(study, max(pilot_seconds, 1.0))
+    workload = request.workload(extension)
+    workload.study = _with_time_limit(study, max(pilot_seconds, 1.0))
     members, replicates = _groups(study, extension)
-    costs = dict(_pilot(job, members, to_do, pilot_seconds))
+    costs = dict(_pilot(workload, members, to_do, pilot_seconds))
 
     rows = []
     for group, cost in costs.items():
@@ -133,13 +133,13 @@ def _count_files(extension: Extension, variables: frozenset[str]) -> int:
 
 
 def _pilot(
-    job: Job, members: dict[Group, Ints], to_do: Bools, seconds: float
+    workload: Workload, members: dict[Group, Ints], to_do: Bools, seconds: float
 ) -> Iterator[tuple[Group, Cost]]:
     """Time each method from the smallest n up. Once time is short, scale its cost by n."""
     sizes: dict[tuple[str, int], list[int]] = {}
     for method, d, n in sorted(members):
         sizes.setdefault((method, d), []).append(n)
-    with closing(Supervisor(pickle.dumps(job))) as supervisor:
+    with closing(Supervisor(pickle.dumps(workload))) as supervisor:
         for (method, d), ns in sizes.items():
             left, cost, last_n = seconds / len(sizes), Cost(), 1
             for n in ns:

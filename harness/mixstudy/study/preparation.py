@@ -12,7 +12,7 @@ from typing import Any
 from mixstudy.design.description import find_sources, manifest_of
 from mixstudy.design.shards import Shard
 from mixstudy.design.spec import Study
-from mixstudy.execution.job import Job
+from mixstudy.execution.workload import Workload
 from mixstudy.store.adoption import adopt
 from mixstudy.store.extension import Extension, extend
 from mixstudy.store.files import Claim
@@ -65,8 +65,8 @@ class Request:
         adopt(claim, extension.manifest, extension.kept)
         return extension
 
-    def job(self, extension: Extension) -> Job:
-        return Job(self.study, self._sources, extension.manifest)
+    def workload(self, extension: Extension) -> Workload:
+        return Workload(self.study, self._sources, extension.manifest)
 
 
 def _describe_run(fits: int) -> dict[str, Any]:

@@ -9,7 +9,7 @@ import numpy as np
 
 from mixstudy.design.cell import Cells
 from mixstudy.design.description import Sources, find_sources, manifest_of, written_prior
-from mixstudy.design.sources import importable
+from mixstudy.design.importing import importable
 from mixstudy.design.spec import Study
 from mixstudy.errors import InputError
 from mixstudy.schema import unknown_name

@@ -75,7 +75,7 @@ def run(
                 with (
                     closing(Writer(claim, extension.manifest)) as writer,
                     open_pool(fits) as pool,
-                    closing(Driver(pool, request.job(extension), backlog, patience)) as driver,
+                    closing(Driver(pool, request.workload(extension), backlog, patience)) as driver,
                 ):
                     _compute(driver, Buffer(writer), extension, progress)
             claim.check()

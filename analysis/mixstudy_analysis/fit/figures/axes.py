@@ -9,13 +9,12 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
 
 from mixstudy_analysis.fit.findings import Findings
-from mixstudy_analysis.theme import Chart, characters, plain
+from mixstudy_analysis.posteriors import Floats
+from mixstudy_analysis.theme import FAINT, Chart, characters, plain
 
 Along = Literal["x", "y"]
 
-
-def spaced(length: int, most: int) -> slice:
-    return slice(None, None, math.ceil(length / most))
+_MOST_LIMITS = 4  # that are named on each side
 
 
 def in_view(sample: pd.DataFrame) -> pd.DataFrame:
@@ -56,6 +55,43 @@ def value_axis(
     axes.set(**{f"{along}label": label, f"{along}lim": limits})
     if findings.log:
         log_scale(axes, along, max(round(2 * inches) + 1, 5))
+
+
+def mark_censored(axes: Axes, findings: Findings) -> None:
+    """Hatch the axis past the outermost limits, and say how much lies past each limit."""
+    ends = axes.get_xlim()
+    for side, end, inwards in (("below", ends[0], 1), ("above", ends[1], -1)):
+        limits = findings.sample.loc[findings.sample["censored"] == side, "x"]
+        if limits.empty:
+            continue
+        counts = limits.value_counts().head(_MOST_LIMITS).sort_index()
+        places = findings.original(counts.index.to_numpy(float))
+        parts = [
+            f"{100 * count / len(findings.sample):.2g}% {side} {place:.6g}"
+            for place, count in zip(places, counts, strict=True)
+        ]
+        if limits.nunique() > _MOST_LIMITS:
+            parts = [f"{100 * len(limits) / len(findings.sample):.2g}% {side} their limits"]
+        axes.axvspan(
+            end, places[::inwards][0], facecolor="none", hatch="/////", ec=FAINT, lw=0, zorder=0
+        )
+        axes.vlines(places, 0, 1, "grey", lw=0.6, transform=axes.get_xaxis_transform())
+        axes.text(
+            0.5 - 0.49 * inwards,
+            0.5,
+            f"Censored: {', '.join(parts)}",
+            transform=axes.transAxes,
+            rotation=90,
+            fontsize="small",
+            ha="left" if inwards > 0 else "right",
+            va="center",
+            bbox={"color": "white", "pad": 1},
+        )
+    axes.set_xlim(ends)
+
+
+def padded_ends(x: Floats) -> tuple[float, float]:
+    return x.min() - np.ptp(x) / 12, x.max() + np.ptp(x) / 12
 
 
 def with_legend(chart: Chart, axes: Axes) -> Chart:

@@ -9,21 +9,33 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
-from mixstudy_analysis.fit.figures.axes import in_view, log_scale, spaced, value_axis
+from mixstudy_analysis.fit.figures.axes import (
+    in_view,
+    log_scale,
+    mark_censored,
+    padded_ends,
+    value_axis,
+)
 from mixstudy_analysis.fit.findings import Findings
 from mixstudy_analysis.posteriors import Floats
-from mixstudy_analysis.theme import INK, PAGE_WIDTH, Chart, characters, method_look, plain
+from mixstudy_analysis.theme import INK, PAGE_WIDTH, Chart, characters, method_look, plain, spaced
 
 _FEW = 4  # components, which can each have a row of panels, or be told apart by their marks
-_MOST_POINTS = 5000
 _QUANTILES = {"lower": 0.025, "first": 0.25, "median": 0.5, "third": 0.75, "upper": 0.975}
 
 
 def _density(
-    axes: Axes, values: Floats, colour: str, placed: Callable[[Floats], Floats]
+    axes: Axes,
+    values: Floats,
+    colour: str,
+    placed: Callable[[Floats], Floats],
+    sample: Floats | None,
 ) -> pd.DataFrame:
     """Without the far tails, where a component is empty and follows its prior."""
     low, first, third, high = np.quantile(values, (0.001, 0.25, 0.75, 0.999))
+    if sample is not None:  # of which the values are a mean
+        usual = padded_ends(np.append(sample, np.quantile(values, (0.05, 0.95))))
+        low, high = max(low, usual[0]), min(high, usual[1])
     ends = max(low, first - 8 * (third - first)), min(high, third + 8 * (third - first))
     if ends[1] - ends[0] <= 100 * np.spacing(abs(ends[1])):
         axes.axvline(placed(np.array(ends))[0], color=colour)
@@ -47,7 +59,9 @@ def _densities(findings: Findings, k: int) -> Chart:
                 findings.log and name == "mean",
                 "grey" if shared else method_look(j).color,
             )
-            part = _density(axes, values, colour, findings.original if levels else np.asarray)
+            placed = findings.original if levels else np.asarray
+            sample = findings.sample["x"].to_numpy() if name == "mean" else None
+            part = _density(axes, values, colour, placed, sample)
             parts.append(part.assign(parameter=name, component=j + 1))
             words = "Common variance" if shared else f"{name.capitalize()} {j + 1}"
             logged = ", of the logarithm" * (findings.log and name == "variance")
@@ -81,8 +95,12 @@ def _intervals(findings: Findings, k: int) -> Chart:
         axes.hlines(places, drawn[1], drawn[3], colours, lw=3)
         axes.plot(drawn[2], places, "|", color=INK, markersize=6)
     # An empty component's mean wanders over its whole prior.
-    x = np.append(findings.sample["x"], parts[0]["median"])
-    value_axis(means, findings, (x.min() - np.ptp(x) / 10, x.max() + np.ptp(x) / 10), 2.8)
+    low, high = padded_ends(np.append(findings.sample["x"], parts[0]["median"]))
+    value_axis(means, findings, (low, high), 2.8)
+    passing = {"<": parts[0]["lower"] < low, ">": parts[0]["upper"] > high}
+    for end, (arrow, passes) in zip(means.get_xlim(), passing.items(), strict=True):
+        for j in np.flatnonzero(passes):
+            means.plot(end, j + 1, arrow, color=colours[j], ms=5, mew=0, clip_on=False, zorder=3)
     means.set(yticks=places, ylabel="Component", ylim=(k + 0.6, 0.4))
     means.set_title("Geometric mean" if findings.log else "Mean")
     weights.set(title="Weight", xlim=(0, None))
@@ -93,9 +111,11 @@ def _intervals(findings: Findings, k: int) -> Chart:
         Line2D([], [], color=INK, marker="|", ls=""),
         *(Line2D([], [], color="grey", lw=width) for width in (3, 0.8)),
     ]
-    chart.top_legend(
-        keys, ["Median", "50% interval", "95% interval"], f"Given {findings.condition(k)}"
-    )
+    words = ["Median", "50% interval", "95% interval"]
+    if any(passes.any() for passes in passing.values()):
+        keys.append(Line2D([], [], color="grey", marker=">", ls="", ms=5, mew=0))
+        words.append("Goes on past the axis")
+    chart.top_legend(keys, words, f"Given {findings.condition(k)}")
     chart.table = pd.concat(parts)
     return chart
 
@@ -121,7 +141,7 @@ def _draw_probabilities(axes: Axes, findings: Findings, x: Floats, chances: Floa
 def classification(findings: Findings, curves: pd.DataFrame) -> Chart:
     """Left, each component's probability against the value; right, where its values lie."""
     table, k = in_view(findings.classification.assign(x=findings.sample["x"])), findings.modal_k
-    table = table.iloc[spaced(len(table), _MOST_POINTS)]
+    table = table.iloc[spaced(len(table))]
     chart, x = Chart((PAGE_WIDTH, max(2.9, 0.6 + 0.14 * k)), table), table["x"].to_numpy()
     bands, points = chart.subplots(1, 2, width_ratios=(1.3, 1))
     curves = curves[curves["x"].between(x.min(), x.max())]
@@ -147,7 +167,8 @@ def classification(findings: Findings, curves: pd.DataFrame) -> Chart:
             mew=0,
         )
     for axes in (bands, points):
-        value_axis(axes, findings, (x.min() - np.ptp(x) / 30, x.max() + np.ptp(x) / 30), 2.8)
+        value_axis(axes, findings, padded_ends(x), 2.8)
+        mark_censored(axes, findings)
     if k > _FEW:
         points.set(ylabel="Likeliest component", yticks=range(1, k + 1), ylim=(0.4, k + 0.6))
         return chart

@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
-from mixstudy_analysis.contours import MASS_WORDS, draw_classes, draw_contours
+from mixstudy_analysis.contours import MASS_WORDS, draw_classes, draw_contours, wide_surface
 from mixstudy_analysis.fit.figures.axes import Along, in_view, log_scale, value_axis
 from mixstudy_analysis.fit.findings import Findings
 from mixstudy_analysis.posteriors import Floats
@@ -81,8 +81,7 @@ def predictive(findings: Findings, surfaces: pd.DataFrame) -> Chart:
     by_pair = dict(iter(surfaces.groupby(["across", "up"])))
     for axes, across, up in _panels(chart, findings):
         draw_classes(axes, values[:, [across, up]], np.ones(len(values), int), grey=True, mark="o")
-        surface = by_pair[across + 1, up + 1].pivot_table("density", "y", "x")
-        x, y, density = (each.to_numpy(float) for each in (surface.columns, surface.index, surface))
+        x, y, density = wide_surface(by_pair[across + 1, up + 1])
         draw_contours(axes, x, y, density, PALETTE[0], placed=findings.original)
     name = "Fitted" if findings.is_point else "Predictive"
     keys = [Line2D([], [], color="grey", marker="o", ls="", ms=3), Line2D([], [], color=PALETTE[0])]

@@ -8,14 +8,19 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from mixstudy_analysis.bins import cell_edges
-from mixstudy_analysis.fit.figures.axes import in_view, value_axis, with_legend
+from mixstudy_analysis.fit.figures.axes import (
+    in_view,
+    mark_censored,
+    padded_ends,
+    value_axis,
+    with_legend,
+)
 from mixstudy_analysis.fit.findings import Findings
 from mixstudy_analysis.posteriors import Floats
 from mixstudy_analysis.theme import DASHES, FAINT, INK, PALETTE, Chart, characters, plain
 
 _SIZE = (5.0, 2.9)
 _CURVE_POINTS = 300
-_MOST_LIMITS = 4  # that are named on each side
 
 
 def _bins(sample: pd.DataFrame, scaled: Callable[[Floats], Floats] = np.asarray) -> pd.DataFrame:
@@ -36,43 +41,6 @@ def _draw_bars(axes: Axes, left: Floats, right: Floats, heights: Floats) -> None
     )
 
 
-def _mark_censored(axes: Axes, findings: Findings) -> None:
-    """Hatch the axis past the outermost limits, and say how much lies past each limit."""
-    ends = axes.get_xlim()
-    for side, end, inwards in (("below", ends[0], 1), ("above", ends[1], -1)):
-        limits = findings.sample.loc[findings.sample["censored"] == side, "x"]
-        if limits.empty:
-            continue
-        counts = limits.value_counts().head(_MOST_LIMITS).sort_index()
-        places = findings.original(counts.index.to_numpy(float))
-        parts = [
-            f"{100 * count / len(findings.sample):.2g}% {side} {place:.6g}"
-            for place, count in zip(places, counts, strict=True)
-        ]
-        if limits.nunique() > _MOST_LIMITS:
-            parts = [f"{100 * len(limits) / len(findings.sample):.2g}% {side} their limits"]
-        axes.axvspan(
-            end, places[::inwards][0], facecolor="none", hatch="/////", ec=FAINT, lw=0, zorder=0
-        )
-        axes.vlines(places, 0, 1, "grey", lw=0.6, transform=axes.get_xaxis_transform())
-        axes.text(
-            0.5 - 0.49 * inwards,
-            0.5,
-            f"Censored: {', '.join(parts)}",
-            transform=axes.transAxes,
-            rotation=90,
-            fontsize="small",
-            ha="left" if inwards > 0 else "right",
-            va="center",
-            bbox={"color": "white", "pad": 1},
-        )
-    axes.set_xlim(ends)
-
-
-def _ends(x: Floats) -> tuple[float, float]:
-    return x.min() - np.ptp(x) / 12, x.max() + np.ptp(x) / 12
-
-
 def histogram(findings: Findings) -> Chart:
     """On an even axis, even if logarithms were fitted."""
     bins = _bins(findings.sample, findings.original)
@@ -81,14 +49,16 @@ def histogram(findings: Findings) -> Chart:
     even = bins.empty or np.ptp(right - left) < 0.01 * (right - left).max()
     _draw_bars(axes, left, right, counts if even else counts / (right - left))
     axes.set_xlim(
-        _ends(np.concatenate([findings.original(findings.sample["x"].to_numpy()), left, right]))
+        padded_ends(
+            np.concatenate([findings.original(findings.sample["x"].to_numpy()), left, right])
+        )
     )
     axes.set(
         xlabel=plain(findings.label, characters(_SIZE[0])),
         ylabel="Count" if even else "Count per unit",
     )
     axes.yaxis.set_major_locator(MaxNLocator(integer=True))
-    _mark_censored(axes, findings)
+    mark_censored(axes, findings)
     return chart
 
 
@@ -98,7 +68,7 @@ def curve_points(findings: Findings) -> Floats:
     None lies past a censoring limit, where the sample says nothing of the density's shape.
     """
     sample = in_view(findings.sample)
-    x, ends = sample["x"].to_numpy(), _ends(sample["x"].to_numpy())
+    x, ends = sample["x"].to_numpy(), padded_ends(sample["x"].to_numpy())
     low = x.min() if (sample["censored"][x == x.min()] == "below").any() else ends[0]
     high = x.max() if (sample["censored"][x == x.max()] == "above").any() else ends[1]
     quantiles = np.quantile(x, np.linspace(0, 1, _CURVE_POINTS // 2))
@@ -112,14 +82,9 @@ def _mark_groups(axes: Axes, findings: Findings) -> None:
         return
     for at, row in enumerate(groups.iloc[:-1].to_dict("records")):
         if not findings.is_point:
-            axes.axvspan(row["cut_lower"], row["cut_upper"], color=PALETTE[4], alpha=0.14, lw=0)
-        axes.axvline(
-            row["cut"],
-            color=INK,
-            lw=0.8,
-            ls=DASHES[3],
-            label=None if at else "Cut-off" if findings.is_point else "Cut-off, 95% interval",
-        )
+            ends, words = (row["cut_lower"], row["cut_upper"]), "Cut-off's 95% interval"
+            axes.axvspan(*ends, color=PALETTE[4], alpha=0.14, lw=0, label=None if at else words)
+        axes.axvline(row["cut"], color=INK, lw=0.8, ls=DASHES[3], label=None if at else "Cut-off")
     places = np.array([axes.get_xlim()[0], *groups["cut"].iloc[:-1], axes.get_xlim()[1]])
     middles = np.sqrt(places[1:] * places[:-1]) if findings.log else (places[1:] + places[:-1]) / 2
     names = [
@@ -151,9 +116,9 @@ def predictive(findings: Findings, curves: pd.DataFrame) -> Chart:
         remarks.append(f"Curve cut off: it peaks at {peak:.3g}")
     axes.set_ylim(0, min(ceiling, axes.get_ylim()[1]))
     axes.set_ylabel("Density of the logarithm" if findings.log else "Density")
-    value_axis(axes, findings, _ends(sample["x"].to_numpy()), _SIZE[0])
+    value_axis(axes, findings, padded_ends(sample["x"].to_numpy()), _SIZE[0])
     if remarks:
         chart.supxlabel(". ".join(remarks), fontsize="small")
-    _mark_censored(axes, findings)
+    mark_censored(axes, findings)
     _mark_groups(axes, findings)
     return with_legend(chart, axes)

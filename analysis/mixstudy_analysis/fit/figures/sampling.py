@@ -4,7 +4,7 @@ import numpy as np
 import xarray as xr
 from matplotlib.ticker import MaxNLocator
 
-from mixstudy_analysis.fit.figures.axes import spaced, value_axis, with_legend
+from mixstudy_analysis.fit.figures.axes import value_axis, with_legend
 from mixstudy_analysis.fit.findings import Findings
 from mixstudy_analysis.theme import (
     COLUMN_WIDTH,
@@ -16,6 +16,7 @@ from mixstudy_analysis.theme import (
     characters,
     method_look,
     plain,
+    spaced,
 )
 
 _TRACE_POINTS = 1000  # of each chain
@@ -78,7 +79,7 @@ def traces(findings: Findings, chains: xr.Dataset) -> Chart:
     words = "Geometric means" if findings.log else "Component means"
     last.set(
         ylabel=plain(words + "".join(f" of {x}" for x in findings.labels[:1]), characters(1.5)),
-        xlabel=f"Draw with {findings.condition(k)}, chain after chain",
+        xlabel=f"Draw with {findings.condition(k)}, chain after chain; a colour for each component",
     )
     chart.top_legend(*panels[0].get_legend_handles_labels())
     for handle in chart.legends[0].get_lines():

@@ -124,8 +124,9 @@ def fit(
 ) -> None:
     """Fit a normal mixture to a column of your own data, or to several as vectors."""
     from mixstudy.cli.fit import options
+    from mixstudy.errors import blaming
     from mixstudy.readers.reading import Reading
-    from mixstudy.readers.samples import blaming, read_samples
+    from mixstudy.readers.samples import read_samples
 
     settings = {"chains": chains, "burn": burn, "sweeps": sweeps, "thin": thin, "draws": draws}
     settings |= {"points": points, "contours": contours}
@@ -161,10 +162,10 @@ def fit(
 
     from mixstudy.cli.fit.outcome import run
     from mixstudy.cli.fit.record import as_json
-    from mixstudy.cli.fit.request import Request
+    from mixstudy.cli.fit.request import FitRequest
     from mixstudy_analysis.fit.text import as_text, warnings
 
-    request = Request(
+    request = FitRequest(
         *methods,
         stated_prior,
         seed,

@@ -6,12 +6,12 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from mixstudy.errors import InputError
+from mixstudy.errors import InputError, blaming
 from mixstudy.limits import MAX_K
 from mixstudy.methods.settings import Settings, parse_settings
 from mixstudy.model.prior import Prior
-from mixstudy.readers.samples import Sample
-from mixstudy.schema import fold_keyword, plain_errors
+from mixstudy.readers.samples import FileSample
+from mixstudy.schema import fold_keyword, plain_errors, read_toml
 
 _MARKS = {".": ".", "point": ".", ",": ",", "comma": ","}
 
@@ -31,11 +31,8 @@ def parse_k(text: str) -> list[int]:
 
 
 def _settings(table: Mapping[str, Any]) -> Settings:
-    try:
-        with plain_errors():
-            return parse_settings({key: value for key, value in table.items() if value is not None})
-    except ValueError as fault:
-        raise InputError(str(fault)) from None
+    with blaming(faults=ValueError), plain_errors():
+        return parse_settings({key: value for key, value in table.items() if value is not None})
 
 
 def parse_methods(
@@ -87,11 +84,7 @@ def parse_law(option: str, text: str | None) -> Any:
 
 def parse_prior(prior: str, keys: Mapping[str, Any]) -> Prior:
     """A preset's name, or a TOML file that holds a prior's keys, under those that are not None."""
-    table: dict[str, Any] = {"preset": prior}
-    if prior.lower().endswith(".toml"):
-        from mixstudy.design.spec import read_toml
-
-        table = read_toml(Path(prior))
+    table = read_toml(Path(prior)) if prior.lower().endswith(".toml") else {"preset": prior}
     with plain_errors("prior"):
         return Prior.model_validate(
             table | {key: keys[key] for key in keys if keys[key] is not None}
@@ -99,7 +92,7 @@ def parse_prior(prior: str, keys: Mapping[str, Any]) -> Prior:
 
 
 def check_showing(
-    method: Settings, groups: int | None, labels: Sequence[str], samples: Sequence[Sample]
+    method: Settings, groups: int | None, labels: Sequence[str], samples: Sequence[FileSample]
 ) -> None:
     coordinates = samples[0].coordinates
     if groups and coordinates:

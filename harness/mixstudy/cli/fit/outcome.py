@@ -5,14 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from mixstudy.cli.fit.request import Request
+from mixstudy.cli.fit.request import FitRequest
 from mixstudy.errors import InputError
 from mixstudy.fitting.groups import CLEAR, find_groups
 from mixstudy.fitting.result import Fit
 from mixstudy.methods.settings import EmSettings, RjmcmcSettings
 from mixstudy.model.observations import Observations
 from mixstudy.numerics.arrays import Floats
-from mixstudy.readers.samples import Sample
+from mixstudy.readers.samples import FileSample
 from mixstudy_analysis.fit.findings import SIDES, Findings
 
 _LIKELY = 0.05  # the least posterior probability of a k whose components are reported
@@ -28,8 +28,8 @@ _WEIGHTS = {
 
 @dataclass
 class Outcome:
-    sample: Sample
-    request: Request
+    sample: FileSample
+    request: FitRequest
     fit: Fit
     findings: Findings
     best_known: Fit | None = None  # of those compared, the one with the lowest DIC
@@ -48,7 +48,7 @@ class Outcome:
         return pd.DataFrame(curves | {"lower": lower, "upper": upper} | each)
 
 
-def _table(sample: Sample, observations: Observations, floor: float | None) -> pd.DataFrame:
+def _table(sample: FileSample, observations: Observations, floor: float | None) -> pd.DataFrame:
     if sample.coordinates:
         values = pd.DataFrame(sample.values, columns=sample.coordinates).add_prefix("value_")
         return pd.DataFrame({"row": sample.rows}).join(values).assign(x=observations.values[:, 0])
@@ -69,7 +69,7 @@ def _table(sample: Sample, observations: Observations, floor: float | None) -> p
     )
 
 
-def _about_weights(request: Request) -> list[str]:
+def _about_weights(request: FitRequest) -> list[str]:
     """Nothing, if they have the default prior."""
     kind, c = request.prior.weight_prior, request.prior.weight_concentration
     if kind == "static" and c == 1:
@@ -81,7 +81,7 @@ def _about_weights(request: Request) -> list[str]:
     return [f"The weights are {_WEIGHTS[kind]}, with c {given}.{consequence}"]
 
 
-def _notes(request: Request, fit: Fit) -> list[str]:
+def _notes(request: FitRequest, fit: Fit) -> list[str]:
     notes, known = list(fit.observations.notes), request.method.known_k
     if request.resolution is not None:
         steps = (f"rounded to {x:g}" if x else "exact" for x in np.ravel(request.resolution))
@@ -117,7 +117,7 @@ def _add_components(findings: Findings, fit: Fit) -> None:
     findings.probabilities = fit.classify(plug_in=findings.plug_in).to_numpy()
 
 
-def _against_larger_k(name: str, request: Request, fit: Fit) -> list[str]:
+def _against_larger_k(name: str, request: FitRequest, fit: Fit) -> list[str]:
     """A short run with k unknown shows whether the given k is far too small."""
     if fit.modal_k >= request.prior.k_max:
         return []
@@ -141,7 +141,7 @@ def _against_larger_k(name: str, request: Request, fit: Fit) -> list[str]:
     ]
 
 
-def run(sample: Sample, observations: Observations, request: Request) -> Outcome:
+def run(sample: FileSample, observations: Observations, request: FitRequest) -> Outcome:
     fit = request.fit(sample.name, observations, request.method)
     findings = Findings(
         name=sample.name,

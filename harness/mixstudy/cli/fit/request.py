@@ -8,18 +8,18 @@ import numpy as np
 import pandas as pd
 from tqdm import tqdm
 
-from mixstudy.errors import InputError
+from mixstudy.errors import InputError, blaming
 from mixstudy.fitting.engine import fit_observations
 from mixstudy.fitting.result import Fit
 from mixstudy.methods.settings import Settings
 from mixstudy.model.observations import Observations, observe
 from mixstudy.model.prior import Prior
 from mixstudy.numerics.arrays import Floats, Ints
-from mixstudy.readers.samples import Sample, blaming
+from mixstudy.readers.samples import FileSample
 
 
 @dataclass(frozen=True)
-class Request:
+class FitRequest:
     method: Settings
     compared: list[Settings]  # known-k fits to set beside it
     prior: Prior
@@ -32,7 +32,7 @@ class Request:
     plug_in: bool
     labels: Sequence[str]
 
-    def observe(self, sample: Sample) -> Observations:
+    def observe(self, sample: FileSample) -> Observations:
         """Refuse now whatever a fit would refuse later, naming the file's own rows."""
         limits = self.censor_below, self.censor_above
         if sample.coordinates:
@@ -52,12 +52,10 @@ class Request:
                     sample.values, self.resolution, *limits, sample.sides, self.log
                 )
         for method in (self.method, *self.compared):
-            try:
+            with blaming(faults=ValueError):
                 method.check_sample(
                     len(observations), observations.d, self.prior, observations.coarsened
                 )
-            except ValueError as fault:
-                raise InputError(str(fault)) from None
         return observations
 
     def _check_logarithms(self, values: Floats, rows: Ints, advice: str) -> None:

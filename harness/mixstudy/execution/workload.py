@@ -13,26 +13,25 @@ import numpy as np
 
 from mixstudy.design.cell import Cell, Cells
 from mixstudy.design.description import Sources
+from mixstudy.design.importing import importable
 from mixstudy.design.seeds import simulation_version
-from mixstudy.design.sources import importable
 from mixstudy.design.spec import Study
 from mixstudy.design.watching import Watcher
-from mixstudy.errors import InputError
+from mixstudy.errors import InputError, blaming
 from mixstudy.methods.functions import describe
 from mixstudy.model.truth import Truth
 from mixstudy.numerics.arrays import Floats, Ints
 from mixstudy.store.layout import BLOCK_FITS, Layout
 from mixstudy.store.manifest import LoadedFile, Manifest, Place
 from mixstudy.store.names import fault_in_name, own_names
-from mixstudy.store.results import About, Measured
-from mixstudy.store.results import Results as Results
+from mixstudy.store.results import About, Measured, Results
 from mixstudy.variables import VARIABLES, Status
 
 if TYPE_CHECKING:
     from mixstudy.fitting.result import Fit
 
 
-class Job:
+class Workload:
     """All that is needed to compute any fit of a study, with no access to its folder."""
 
     def __init__(self, study: Study, sources: Sources, manifest: Manifest) -> None:
@@ -63,7 +62,7 @@ class Job:
         return getattr(self.study, place.table)[place.name]
 
 
-class Row(NamedTuple):
+class FitRow(NamedTuple):
     """What one fit gave."""
 
     values: Mapping[str, Any]
@@ -72,26 +71,24 @@ class Row(NamedTuple):
 
 
 class Work:
-    """A job, as the process that has entered it sees it."""
+    """A workload, as the process that has entered it sees it."""
 
-    def __init__(self, job: Job, watcher: Watcher) -> None:
-        self._job, self._study = job, job.study
-        self._cells = Cells(job.study)
+    def __init__(self, workload: Workload, watcher: Watcher) -> None:
+        self._workload, self._study = workload, workload.study
+        self._cells = Cells(workload.study)
         self._cell = lru_cache(BLOCK_FITS)(self._build_cell)
         self._watcher = watcher
-        self._despite_metric: Row | None = None
+        self._despite_metric: FitRow | None = None
         self._functions: dict[Place, Callable[..., Any]] = {}
-        for place in job.sources:
+        for place in workload.sources:
             self._watcher.running = place
-            try:
+            with blaming(place):
                 self._functions[place] = self._load(place)
-            except InputError as fault:
-                raise InputError(f"{place}: {fault}") from None
 
     def time_limit(self, fit: int) -> float:
         return self._study.time_limit_for(self._at(fit)[1].labels["method"])
 
-    def compute(self, fit: int) -> Row:
+    def compute(self, fit: int) -> FitRow:
         """Whatever the method raises passes through, for the caller to judge who is to blame."""
         arm, cell, replicate = self._at(fit)
         self._despite_metric, self._watcher.running = None, Place("arms", arm)
@@ -99,14 +96,14 @@ class Work:
         self._watcher.running = Place("methods", cell.labels["method"])
         fitted = cell.fit(replicate, simulated)
         for name in fitted.values.keys() - VARIABLES.keys():
-            taken = self._job.names[arm].get(name.casefold())
+            taken = self._workload.names[arm].get(name.casefold())
             if fault := fault_in_name(name) or (taken and f"{taken} has that name"):
                 raise ValueError(f"returned an extra named {name!r}: {fault}")
         if self._study.metrics:
             return self._measured(arm, cell, fitted)
         return self._row(arm, cell, fitted.values, {})
 
-    def failed(self, fit: int, fault: BaseException) -> Row:
+    def failed(self, fit: int, fault: BaseException) -> FitRow:
         if self._despite_metric:
             return self._despite_metric
         arm, cell, _ = self._at(fit)
@@ -114,7 +111,7 @@ class Work:
         message = "its generator failed: " * simulating + self._describe(fault)
         return self._row(arm, cell, {"status": Status.FAILED}, {"": message})
 
-    def pack(self, fits: Ints, rows: Sequence[Row]) -> Results:
+    def pack(self, fits: Ints, rows: Sequence[FitRow]) -> Results:
         results, metrics = (
             Results.from_rows(fits, [row.values for row in rows]),
             self._study.metrics,
@@ -134,10 +131,10 @@ class Work:
 
     def _row(
         self, arm: str, cell: Cell, values: Mapping[str, Any], messages: dict[str, str]
-    ) -> Row:
+    ) -> FitRow:
         places = [Place("arms", arm), Place("methods", cell.labels["method"])]
         places += (Place("metrics", name) for name in self._study.metrics)
-        return Row(values, messages, self._watcher.loaded_by(places))
+        return FitRow(values, messages, self._watcher.loaded_by(places))
 
     def _load(self, place: Place) -> Callable[..., Any]:
         if place.table == "methods":
@@ -149,12 +146,12 @@ class Work:
         return generator.load()
 
     def _at(self, fit: int) -> tuple[str, Cell, int]:
-        grid = self._job.layout.grid_of(fit)
+        grid = self._workload.layout.grid_of(fit)
         replicate = (fit - grid.start) % grid.shape[-1]
         return grid.arm, self._cell(fit - replicate), replicate
 
     def _build_cell(self, first_fit: int) -> Cell:
-        grid = self._job.layout.grid_of(first_fit)
+        grid = self._workload.layout.grid_of(first_fit)
         return self._cells.at(grid.labels_of(first_fit), grid.arm)
 
     def _simulate(self, arm: str, cell: Cell, replicate: int) -> tuple[Floats, Truth]:
@@ -166,7 +163,7 @@ class Work:
             raise ValueError("it gave two samples from one stream; take all randomness from rng")
         return simulated
 
-    def _measured(self, arm: str, cell: Cell, fit: "Fit") -> Row:
+    def _measured(self, arm: str, cell: Cell, fit: "Fit") -> FitRow:
         values, messages, doubtful = dict(fit.values), {}, None
         assert fit.truth
         density = fit.truth.density
@@ -188,7 +185,7 @@ class Work:
         return row
 
     def _describe(self, fault: BaseException) -> str:
-        sources = self._job.sources.values()
+        sources = self._workload.sources.values()
         files = {str(module.path) for source in sources for module in source.modules.values()}
         places = [
             f" ({Path(frame.f_code.co_filename).name}, line {line})"
