@@ -70,8 +70,14 @@ FRESH = {
     "dynamic with a tiny c": DYNAMIC | c(0.01) | {"k_max": 6},
     "dynamic with a large c": DYNAMIC | c(300) | {"k_max": 6},
     "static with a random c": {"k_prior": {"geometric": 0.3}, "k_max": 6} | c(1, 2),
+    "a process with a huge c": PROCESS | c(200),
+    "a process with a vaguer c": PROCESS | c(0.05, 0.05),
 }
-SLOW = ("a process with a large c", "a process with a vague c")
+SLOW = [
+    name
+    for name in FRESH
+    if any(word in name for word in ("process with a large", "huge", "vague"))
+]
 
 
 @pytest.mark.parametrize("name", FRESH)
