@@ -78,3 +78,10 @@ def test_an_example_without_k_is_drawn_as_filled_components():
     chart = plot.predictive([replace(made_up_example(), counts_filled=True)])
     assert chart.axes[1].get_xlabel() == "Filled components"
     assert "p_k" not in set(chart.table["series"])
+
+
+def test_a_methods_own_prior_is_set_apart_from_its_settings():
+    prior = {"k_max": 9, "weight_concentration": {"rate": 2, "shape": 1}}
+    arms = Arms.of(ladder(methods={"own": METHODS["rjmcmc"] | {"prior": prior}}))
+    (own,) = next(x.rows for x in description_tables(arms, Names.of(arms)) if x.name == "methods")
+    assert "prior = (k_max = 9, weight_concentration = (rate = 2, shape = 1))" in own[-1]

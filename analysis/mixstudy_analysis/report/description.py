@@ -21,11 +21,15 @@ def _words(value: Any) -> str:
     if isinstance(value, Mapping):
         if "rate_times_range_squared" in value:
             return f"Gamma({value['shape']:g}, {value['rate_times_range_squared']:g} / R^2)"
-        given = (f"{key} = {_words(each)}" for key, each in value.items() if each is not None)
+        given = (f"{key} = {_nested(each)}" for key, each in value.items() if each is not None)
         return ", ".join(given)
     if isinstance(value, list):
-        return ", ".join(f"({_words(x)})" if isinstance(x, list) else _words(x) for x in value)
+        return ", ".join(map(_nested, value))
     return f"{value:.10g}" if isinstance(value, float) else str(value)
+
+
+def _nested(value: Any) -> str:
+    return f"({_words(value)})" if isinstance(value, Mapping | list) else _words(value)
 
 
 def _text_table(name: str, title: str, header: list[str], rows: Iterable[list[str]]) -> TextTable:
