@@ -2,7 +2,7 @@ import numpy as np
 
 import mixstudy
 from mixstudy.methods import convergence
-from mixstudy.methods.chains import MAX_DOUBLINGS
+from mixstudy.methods.lengths import MAX_DOUBLINGS
 from oracles import simulate
 
 

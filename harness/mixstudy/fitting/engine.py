@@ -38,7 +38,7 @@ def _measured(
     if posterior.longer and (fit.problems or diagnosis.is_short_of_goal):
         return None
     fit.values |= scanned_values(fit.sampled, truth)
-    diagnosis = check_criteria(fit.values)
+    diagnosis = check_criteria(fit.values, job.observations.d)
     if posterior.longer and (diagnosis.problems or (is_chain and diagnosis.is_short_of_goal)):
         return None
     if diagnosis.problems and not fit.problems:

@@ -2,96 +2,34 @@
 
 import math
 from collections.abc import Callable
-from typing import NamedTuple
 
 import numpy as np
 
-from mixstudy.methods.convergence import effective_size, usual_draws
+from mixstudy.methods import lengths
+from mixstudy.methods.convergence import usual_draws
+from mixstudy.methods.draws import as_draws
 from mixstudy.methods.glide import Glider, glider_for
-from mixstudy.methods.job import Job, as_draws
+from mixstudy.methods.job import Job
 from mixstudy.methods.modes.proposals import atlas_of, no_atlas, sites_of
 from mixstudy.methods.modes.search import search_modes
 from mixstudy.methods.posterior import Posterior
 from mixstudy.methods.settings import DEFAULT_CHAINS, ChainSettings
-from mixstudy.methods.starts import start_chains
+from mixstudy.methods.starts import drop_empty, start_chains, start_near
+from mixstudy.methods.trace import Stretch, Trace
 from mixstudy.model.data import scattered
-from mixstudy.model.likelihood import evaluate, log_likelihood
-from mixstudy.model.table import MixtureTable, write_mixture
+from mixstudy.model.table import MixtureTable
 from mixstudy.moves.chain import JUMPS, Chain, new_chain, on_data
 from mixstudy.moves.explore import LONE_HASTE, exploring_period
-from mixstudy.moves.filled import add_unfilled, put_filled_first, reallocate
-from mixstudy.moves.gibbs import finish_sweep
-from mixstudy.moves.leap import Atlas, adopt, draw_near
-from mixstudy.numerics.arrays import Floats, Ints, copied
-from mixstudy.numerics.jit import kernel, routine
+from mixstudy.numerics.arrays import copied
 
-# Default chains double at most this often, and only while they visit fewer values than this.
-MAX_DOUBLINGS, _MOST_VALUES = 5, 4_000_000_000
-# Default chains shorten from this n on, down to the fewest sweeps.
-_FULL_LENGTH_N = 500
-_FEWEST_SWEEPS = 1000
-# Chains that glide need fewer: as many as visit this many values, down to the fewest.
-_GLIDING_VALUES, _FEWEST_GLIDING_SWEEPS = 80_000_000, 300
 _SWEEPS_A_GLIDE = 4  # at most
-# Unless `thin` is given, a scalar fit of a stated length keeps at most this many draws.
-_MOST_DRAWS = 200_000
-_PILOT_SWEEPS, _FEWEST_PILOT_DRAWS = 500, 50
-_DRAWS_A_MEMORY, _LARGEST_THIN, _VALUES_A_DRAW = 2.0, 10, 1000
+_PILOT_SWEEPS = 500
 _HASTE = 16  # how much more often chains explore when they have cause to
 _SETTLING_SWEEPS = 24  # with a round of exploring in each
 # A kernel returns to Python, to show progress and notice Ctrl-C, after about this many values.
 _VALUES_A_CALL = 20_000_000
 
-
-class Trace(NamedTuple):
-    mixtures: MixtureTable
-    deviance: Floats
-    filled: Ints
-    concentration: Floats
-
-
-@routine
-def record(chain: Chain, trace: Trace, draw: int) -> None:
-    mixture, k, total_weight = chain.mixture, chain.mixture.k, chain.mixture.total_weight
-    if chain.prior.pool:
-        add_unfilled(chain)
-        finish_sweep(chain, False)
-    write_mixture(mixture, trace.mixtures, draw, chain.data.units)
-    trace.deviance[draw] = -2 * log_likelihood(chain.data, mixture)
-    trace.filled[draw] = chain.allocation.filled
-    trace.concentration[draw] = chain.prior.concentration
-    if chain.prior.pool:
-        mixture.k, mixture.total_weight = k, total_weight
-        evaluate(chain.data, mixture, chain.rows)
-
-
-class Stretch(NamedTuple):
-    """An order to record draws first..stop-1 in `trace`, each after `thin` sweeps."""
-
-    trace: Trace
-    first: int
-    stop: int
-    thin: int
-    atlas: Atlas
-
-
 Advance = Callable[[Chain, Stretch], None]
-
-
-@kernel
-def _start_near(chain: Chain, atlas: Atlas, mode: int) -> None:
-    while not draw_near(chain, atlas, mode):
-        pass
-    adopt(chain.mixture, atlas)
-    evaluate(chain.data, chain.mixture, chain.rows)
-
-
-@kernel
-def _drop_empty(chain: Chain) -> None:
-    reallocate(chain)
-    put_filled_first(chain)
-    chain.mixture.k = chain.allocation.filled
-    finish_sweep(chain, True)
 
 
 class _Run:
@@ -103,7 +41,6 @@ class _Run:
             new_chain(scattered(job.data, job.rng), guide, job.rng)
             for _ in range(settings.chains or DEFAULT_CHAINS)
         ]
-        self.values_a_sweep = max(job.data.n, _FULL_LENGTH_N)
         self.sweeps_done = self.sweeps_planned = self.doublings = 0
         self.thin, self.draws = 1, 0
         self.glider: Glider | None = None
@@ -115,31 +52,23 @@ class _Run:
         return Trace(mixtures, np.zeros(size), np.zeros(size, np.int64), np.zeros(size))
 
     def begin(self) -> Posterior:
-        settings, chains = self.settings, len(self.chains)
+        settings, chains, n = self.settings, len(self.chains), self.job.data.n
         self._start()
-        usual, burn = self._usual_lengths()
+        usual, burn = lengths.usual_lengths(settings.usual_sweeps, n, bool(self.glider))
         burn, sweeps = burn if settings.burn is None else settings.burn, settings.sweeps or usual
         self.sweeps_planned = chains * (burn + sweeps)
         pilot = self._burn_in(burn)
         if settings.sweeps is None:
             fewest = math.ceil(chains * sweeps / self.usual_draws)
-            self.thin = settings.thin or max(self._harmless_thin(pilot), fewest)
+            harmless = lengths.harmless_thin(pilot, chains, n, not self.prior.pool)
+            self.thin = settings.thin or max(harmless, fewest)
             self.draws = 2 * math.ceil(sweeps / self.thin / 2)
         else:
-            most = max(_MOST_DRAWS // self.job.observations.d**2, self.usual_draws)
+            most = lengths.most_draws(self.job.observations.d)
             self.thin = settings.thin or math.ceil(chains * sweeps / most)
             self.draws = sweeps // self.thin
         self.trace = self._new_trace(chains * self.draws)
         return self._fill(0)
-
-    def _usual_lengths(self) -> tuple[int, int]:
-        """Of each chain after burn-in, and of that."""
-        usual = self.settings.usual_sweeps * _FULL_LENGTH_N // self.values_a_sweep
-        if not self.glider:
-            return max(usual, _FEWEST_SWEEPS), max(usual // 20, _FEWEST_SWEEPS // 2)
-        affordable = _GLIDING_VALUES // self.values_a_sweep
-        usual = max(min(affordable, _FEWEST_SWEEPS), _FEWEST_GLIDING_SWEEPS)
-        return usual, usual // 8
 
     def _sweep(self, chain: Chain, count: int) -> None:
         self.advance(chain, Stretch(self.dropped, 0, 1, count, self.atlas))
@@ -159,7 +88,7 @@ class _Run:
             period = exploring_period(self.job.data.n, haste)
         if len(self.atlas.k):
             for number, chain in enumerate(self.chains):
-                _start_near(chain, self.atlas, number % len(self.atlas.k))
+                start_near(chain, self.atlas, number % len(self.atlas.k))
                 self._sweep(chain, _SETTLING_SWEEPS)
         else:
             start_chains(self.job, self.chains, self._sweep)
@@ -168,12 +97,12 @@ class _Run:
 
     def _under_own_prior(self, chain: Chain) -> Chain:
         if self.prior.pool:
-            _drop_empty(chain)
+            drop_empty(chain)
         prior = copied(self.prior) if self.prior.concentration_shape else self.prior
         return on_data(chain._replace(prior=prior), chain.data)
 
     def _run(self, chain: Chain, trace: Trace, first: int, stop: int, thin: int) -> None:
-        step = max(_VALUES_A_CALL // (thin * self.values_a_sweep), 1)
+        step = max(_VALUES_A_CALL // (thin * lengths.values_a_sweep(self.job.data.n)), 1)
         for start in range(first, stop, step):
             end = min(start + step, stop)
             advance = self._glide_and_advance if self.glider else self.advance
@@ -200,28 +129,14 @@ class _Run:
             chain.history.tried[:] = chain.history.accepted[:] = chain.history.swaps = 0
         return pilot
 
-    def _harmless_thin(self, pilot: Trace) -> int:
-        """A thinning well within the autocorrelation time, so that it costs few effective draws."""
-        if len(pilot.deviance) < _FEWEST_PILOT_DRAWS * len(self.chains):
-            return 1
-        count = pilot.filled if self.prior.pool else pilot.mixtures.k
-        traces = (trace.reshape(len(self.chains), -1) for trace in (pilot.deviance, count))
-        sizes = [size for size in map(effective_size, traces) if size > 0]
-        memory = len(pilot.deviance) / min(sizes, default=math.inf)
-        # On a small sample, measuring a draw costs more than a sweep does.
-        least = np.clip(_VALUES_A_DRAW // max(self.job.data.n, 1), 2, _LARGEST_THIN)
-        if self.prior.pool:  # its sweeps cost more, and its count forgets sooner
-            least = min(least, _LARGEST_THIN // 2)
-        return int(np.clip(round(memory / _DRAWS_A_MEMORY), least, _LARGEST_THIN))
-
     def _fill(self, first: int) -> Posterior:
         """Record each chain's draws from `first` on."""
         for number, chain in enumerate(self.chains):
             begin = number * self.draws
             self._run(chain, self.trace, begin + first, begin + self.draws, self.thin)
         draws = as_draws(self.trace.mixtures, len(self.chains))
-        may_double = self.settings.sweeps is None and self.doublings < MAX_DOUBLINGS
-        may_double &= 2 * self.sweeps_done * self.job.data.n <= _MOST_VALUES
+        may_double = self.settings.sweeps is None
+        may_double &= lengths.can_double(self.doublings, self.sweeps_done, self.job.data.n)
         _, deviance, filled, concentration = self.trace
         is_imputed, shape = self.chains[0].data is not self.job.data, draws.k.shape
         return Posterior(

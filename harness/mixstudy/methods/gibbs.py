@@ -2,10 +2,11 @@
 
 from functools import partial
 
-from mixstudy.methods.chains import Stretch, record, run_chains
+from mixstudy.methods.chains import run_chains
 from mixstudy.methods.job import Job
 from mixstudy.methods.posterior import Posterior
 from mixstudy.methods.settings import GibbsSettings
+from mixstudy.methods.trace import Stretch, record
 from mixstudy.model.mixture import sort_order
 from mixstudy.moves.chain import Chain
 from mixstudy.moves.explore import explore_if_due

@@ -1,4 +1,4 @@
-"""What a method is given, and the way from its tables to draws and back."""
+"""What a method is given."""
 
 import math
 from collections.abc import Callable
@@ -8,12 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from mixstudy.methods.posterior import Draws
 from mixstudy.model.data import Data, pack
 from mixstudy.model.observations import Observations
 from mixstudy.model.prior import Prior
 from mixstudy.model.standard_prior import StandardPrior, standardize_prior
-from mixstudy.model.table import MixtureTable
 from mixstudy.model.units import Units
 from mixstudy.numerics.arrays import Floats, Ints
 
@@ -94,22 +92,3 @@ class Job:
             parameter = prior.dirichlet_parameter(known_k or 1)
         static = {"weight_prior": "static", "weight_concentration": parameter}
         return prior.model_copy(update=static)
-
-
-def as_draws(table: MixtureTable, chains: int = 1) -> Draws:
-    """A view of `table`, whose unused entries become NaN."""
-    width = table.k.max()
-    parts = [part[:width] for part in table[1:]]
-    if table.k.min() < width:
-        unused = np.arange(width)[:, None] >= table.k
-        for part in parts:
-            np.copyto(part, np.nan, where=unused.reshape(unused.shape + (1,) * (part.ndim - 2)))
-    views = (part.swapaxes(0, 1).reshape(chains, -1, width, *part.shape[2:]) for part in parts)
-    return Draws(table.k.reshape(chains, -1), *views)
-
-
-def as_table(draws: Draws) -> MixtureTable:
-    """The inverse of `as_draws`; it copies only draws that did not come from there."""
-    flat = (part.reshape(draws.k.size, *part.shape[2:]).swapaxes(0, 1) for part in draws[1:])
-    parts = (np.require(part, float, ["C", "W"]) for part in flat)
-    return MixtureTable(np.require(draws.k.ravel(), np.int64, ["C", "W"]), *parts)

@@ -2,10 +2,11 @@
 
 from functools import partial
 
-from mixstudy.methods.chains import Stretch, record, run_chains
+from mixstudy.methods.chains import run_chains
 from mixstudy.methods.job import Job
 from mixstudy.methods.posterior import Posterior
 from mixstudy.methods.settings import RjmcmcSettings
+from mixstudy.methods.trace import Stretch, record
 from mixstudy.moves import richardson_green
 from mixstudy.moves.birth_death import birth_or_death
 from mixstudy.moves.chain import Chain

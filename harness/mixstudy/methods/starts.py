@@ -1,4 +1,4 @@
-"""Good, dispersed starting points, for chains that take none from the search for modes."""
+"""Where chains start: near a mode that the search found, or at good, dispersed points."""
 
 import math
 from collections.abc import Callable
@@ -14,7 +14,9 @@ from mixstudy.model.mixture import Mixture
 from mixstudy.model.standard_prior import log_prior
 from mixstudy.model.table import MixtureTable, read_mixture, write_mixture
 from mixstudy.moves.chain import Chain, on_data
-from mixstudy.moves.gibbs import gibbs_sweep
+from mixstudy.moves.filled import put_filled_first, reallocate
+from mixstudy.moves.gibbs import finish_sweep, gibbs_sweep
+from mixstudy.moves.leap import Atlas, adopt, draw_near
 from mixstudy.numerics.arrays import Floats, Ints
 from mixstudy.numerics.jit import inline, kernel
 from mixstudy.numerics.variates import uniform
@@ -116,3 +118,19 @@ def _start(chain: Chain, work: _Seeding, best: MixtureTable) -> None:
             write_mixture(chain.mixture, best, 0, chain.data.units)
     read_mixture(chain.mixture, best, 0, chain.data.units)
     evaluate(chain.data, chain.mixture, chain.rows)
+
+
+@kernel
+def start_near(chain: Chain, atlas: Atlas, mode: int) -> None:
+    while not draw_near(chain, atlas, mode):
+        pass
+    adopt(chain.mixture, atlas)
+    evaluate(chain.data, chain.mixture, chain.rows)
+
+
+@kernel
+def drop_empty(chain: Chain) -> None:
+    reallocate(chain)
+    put_filled_first(chain)
+    chain.mixture.k = chain.allocation.filled
+    finish_sweep(chain, True)

@@ -1,9 +1,10 @@
 """The telescoping sampler (Fruehwirth-Schnatter, Malsiner-Walli and Gruen 2021)."""
 
-from mixstudy.methods.chains import Stretch, record, run_chains
+from mixstudy.methods.chains import run_chains
 from mixstudy.methods.job import Job
 from mixstudy.methods.posterior import Posterior
 from mixstudy.methods.settings import TelescopingSettings
+from mixstudy.methods.trace import Stretch, record
 from mixstudy.moves.chain import Chain
 from mixstudy.moves.explore import explore_if_due
 from mixstudy.moves.gibbs import whole_sweep

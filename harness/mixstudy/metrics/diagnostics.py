@@ -17,6 +17,7 @@ from mixstudy.methods.convergence import (
     effective_size,
     split_rhat,
     total_error,
+    usual_draws,
 )
 from mixstudy.methods.posterior import PARAMETERS
 from mixstudy.metrics.labels import in_order_of_means
@@ -29,7 +30,6 @@ P_K_GOAL, DEVIANCE_GOAL = 0.02, 0.25
 # For the error of DIC or WAIC: this, or this share of the criterion's excess over the deviance.
 MAX_CRITERION_ERROR, MAX_SHARE_OF_PENALTY = 1.0, 0.05
 _CRITERION_GOAL = 0.5  # of its limit
-_PLENTY = 10_000  # effective draws; longer chains would keep hardly more
 _FEWEST_DRAWS = 8  # a chain
 _COMPONENT_DRAWS = 4096
 _SETTLED = 100  # effective draws of each chain about its own mean
@@ -128,16 +128,17 @@ def check_chains(sampled: Sampled, values: Values) -> Diagnosis:
         diagnosis.problems[-1] += (
             f" {_APART if any(map(_sit_apart, traces)) else 'Try more sweeps.'}"
         )
-    diagnosis.is_short_of_goal = _can_gain(values) and (
+    diagnosis.is_short_of_goal = _can_gain(values, sampled.job.observations.d) and (
         any(total_error(values.get(f"p_{name}_se", 0)) > P_K_GOAL for name in counts)
         or deviance.std() / math.sqrt(size) > DEVIANCE_GOAL
     )
     return diagnosis
 
 
-def _can_gain(values: Values) -> bool:
+def _can_gain(values: Values, d: int) -> bool:
+    """Whether longer chains would keep many more effective draws."""
     of_count = "ess_k" if "ess_k" in values else "ess_filled"
-    return any(values.get(name, 0) < _PLENTY for name in ("ess_deviance", of_count))
+    return any(values.get(name, 0) < usual_draws(d) // 4 for name in ("ess_deviance", of_count))
 
 
 def _count_problems(values: Values) -> list[str]:
@@ -154,12 +155,12 @@ def check_cloud(values: Values) -> Diagnosis:
     return Diagnosis([f"{problem} Try more points." for problem in _count_problems(values)])
 
 
-def check_criteria(values: Values) -> Diagnosis:
+def check_criteria(values: Values, d: int) -> Diagnosis:
     diagnosis = Diagnosis()
     for name in ("dic", "waic"):
         penalty, error = float(values[name] - values["mean_deviance"]), values[f"{name}_se"]
         limit = max(MAX_CRITERION_ERROR, MAX_SHARE_OF_PENALTY * penalty)
-        diagnosis.is_short_of_goal |= _can_gain(values) and bool(error > _CRITERION_GOAL * limit)
+        diagnosis.is_short_of_goal |= _can_gain(values, d) and bool(error > _CRITERION_GOAL * limit)
         if error > limit:
             diagnosis.problems.append(
                 f"{name.upper()} is imprecise: its standard error is {error:.2g}, over {limit:.2g}."

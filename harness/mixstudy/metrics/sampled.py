@@ -6,7 +6,8 @@ import numpy as np
 
 from mixstudy.errors import InputError
 from mixstudy.methods.convergence import chain_batches
-from mixstudy.methods.job import Job, as_table
+from mixstudy.methods.draws import as_table
+from mixstudy.methods.job import Job
 from mixstudy.methods.posterior import Draws, Posterior
 from mixstudy.metrics.filled import filled_counts, freshly_filled, only
 from mixstudy.metrics.labels import in_order_of_means

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from mixstudy.methods.job import Job, as_draws
+from mixstudy.methods.draws import as_draws
+from mixstudy.methods.job import Job
 from mixstudy.methods.modes.proposals import new_atlas
 from mixstudy.methods.modes.search import Mode
 from mixstudy.model.components import new_mixture

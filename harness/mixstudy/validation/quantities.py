@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mixstudy.methods.job import as_table
+from mixstudy.methods.draws import as_table
 from mixstudy.methods.posterior import Posterior
 from mixstudy.metrics.filled import only
 from mixstudy.model.data import pack

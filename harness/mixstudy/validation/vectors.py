@@ -10,7 +10,8 @@ from scipy import stats
 from scipy.special import softmax
 
 from mixstudy.methods.convergence import BATCHES
-from mixstudy.methods.job import Job, as_table
+from mixstudy.methods.draws import as_table
+from mixstudy.methods.job import Job
 from mixstudy.model.observations import Observations
 from mixstudy.model.prior import Prior
 from mixstudy.model.table import MixtureTable

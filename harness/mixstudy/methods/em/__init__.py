@@ -10,10 +10,11 @@ from typing import NamedTuple
 import numpy as np
 
 from mixstudy.errors import InputError
+from mixstudy.methods.draws import as_draws
 from mixstudy.methods.em.search import STANDINGS, search
 from mixstudy.methods.em.starts import Sketch
 from mixstudy.methods.em.state import MEAN, WEIGHT, State
-from mixstudy.methods.job import Job, as_draws
+from mixstudy.methods.job import Job
 from mixstudy.methods.posterior import Posterior
 from mixstudy.methods.settings import SPARE_VALUES, EmSettings
 from mixstudy.model.densities import classification

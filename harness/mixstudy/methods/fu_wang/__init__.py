@@ -9,10 +9,11 @@ import numpy as np
 from scipy.special import logsumexp, softmax
 
 from mixstudy.methods.convergence import MIN_EFFECTIVE_DRAWS
+from mixstudy.methods.draws import as_draws
 from mixstudy.methods.fu_wang.adaptive import Tempering
 from mixstudy.methods.fu_wang.cloud import Cloud, systematic
 from mixstudy.methods.fu_wang.uniform import uniform_cloud
-from mixstudy.methods.job import Job, as_draws
+from mixstudy.methods.job import Job
 from mixstudy.methods.posterior import Posterior
 from mixstudy.methods.settings import FuWangSettings
 from mixstudy.model.table import MixtureTable
