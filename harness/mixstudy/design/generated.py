@@ -8,7 +8,7 @@ import numpy as np
 
 from mixstudy.limits import MAX_K
 from mixstudy.model.columns import check_shape
-from mixstudy.model.matrices import component_parameter, without_unit_axes
+from mixstudy.model.parameters import component_parameter, without_unit_axes
 from mixstudy.model.truth import Truth
 from mixstudy.numerics.arrays import Floats
 from mixstudy.schema import unknown_name

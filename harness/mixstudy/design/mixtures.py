@@ -22,7 +22,7 @@ from mixstudy.design.levels import (
 from mixstudy.design.recording import Recording, parse_recording
 from mixstudy.errors import InputError
 from mixstudy.limits import MAX_D, MAX_K, MAX_N
-from mixstudy.model.vector_prior import parse_matrix
+from mixstudy.model.component_prior import parse_matrix
 from mixstudy.schema import Count, Positive, Real, Table, Whole, checker, fold_keyword
 
 _Means = Annotated[tuple[Real, ...], Field(min_length=1, max_length=MAX_K)]

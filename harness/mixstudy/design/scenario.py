@@ -7,7 +7,8 @@ from typing import Any, Protocol
 import numpy as np
 
 from mixstudy.design.families import Family
-from mixstudy.model.matrices import cholesky, colour, diagonals, whiten, without_unit_axes
+from mixstudy.model.matrices import cholesky, colour, diagonals, whiten
+from mixstudy.model.parameters import without_unit_axes
 from mixstudy.model.truth import Truth
 from mixstudy.numerics.arrays import Floats
 

@@ -11,7 +11,7 @@ from mixstudy.methods.functions import load_function
 from mixstudy.methods.job import Job
 from mixstudy.methods.posterior import PARAMETERS, Draws, Posterior
 from mixstudy.methods.settings import PluginCall
-from mixstudy.model.matrices import component_parameter
+from mixstudy.model.parameters import component_parameter
 from mixstudy.numerics.arrays import Floats, Ints
 from mixstudy.schema import unknown_name
 from mixstudy.variables import VARIABLES

@@ -6,8 +6,8 @@ import numpy as np
 
 from mixstudy.metrics.scan import scan
 from mixstudy.model.data import pack
-from mixstudy.model.matrices import without_unit_axes
 from mixstudy.model.observations import Observations
+from mixstudy.model.parameters import without_unit_axes
 from mixstudy.model.table import MixtureTable
 from mixstudy.model.units import Units
 from mixstudy.numerics.arrays import Bools, Floats

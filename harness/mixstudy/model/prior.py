@@ -6,9 +6,9 @@ from typing import Any, Self
 from pydantic import ModelWrapValidatorHandler, PrivateAttr, model_validator
 
 from mixstudy.errors import InputError
+from mixstudy.model.component_prior import ComponentPrior
 from mixstudy.model.observations import Observations
 from mixstudy.model.partition_prior import PartitionPrior
-from mixstudy.model.vector_prior import ComponentPrior
 from mixstudy.schema import fold_keyword, unknown_name
 
 DEFAULT_PRESET = "richardson-green"

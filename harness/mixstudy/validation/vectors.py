@@ -12,10 +12,10 @@ from scipy.special import softmax
 from mixstudy.methods.convergence import BATCHES
 from mixstudy.methods.draws import as_table
 from mixstudy.methods.job import Job
+from mixstudy.model.component_prior import VectorPrior
 from mixstudy.model.observations import Observations
 from mixstudy.model.prior import Prior
 from mixstudy.model.table import MixtureTable
-from mixstudy.model.vector_prior import VectorPrior
 from mixstudy.numerics.arrays import Floats
 from mixstudy.validation.checks import (
     BAYESIAN,

@@ -7,15 +7,9 @@ import numpy as np
 from pydantic import BeforeValidator, PlainValidator, model_validator
 
 from mixstudy.errors import InputError
-from mixstudy.model.matrices import (
-    as_matrix,
-    as_tuples,
-    covariance_of,
-    fault_in_covariances,
-    is_diagonal,
-    symmetric,
-)
+from mixstudy.model.matrices import covariance_of, is_diagonal, symmetric
 from mixstudy.model.observations import Observations
+from mixstudy.model.parameters import as_matrix, as_tuples, fault_in_covariances
 from mixstudy.model.partition_prior import GammaHyperprior, ShapeParameter
 from mixstudy.numerics.arrays import Floats
 from mixstudy.schema import (
