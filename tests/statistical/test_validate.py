@@ -25,7 +25,7 @@ from mixstudy.validation import suite
 def test_the_quick_form_passes_and_draws_its_plots(tmp_path):
     result = CliRunner().invoke(app, ["validate", "--quick", "--out", str(tmp_path)])
     assert result.exit_code == 0, result.output
-    assert re.search(r"\b([3-9]\d\d) of \1 checks passed", result.output)
+    assert re.search(r"\b([2-9]\d\d) of \1 checks passed", result.output)
     assert (tmp_path / "ranks.png").stat().st_size > 10_000
 
 

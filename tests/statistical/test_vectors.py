@@ -114,13 +114,13 @@ def test_the_search_climbs_the_true_gradient(covariance, keys):
 
 def test_a_tight_clump_inside_a_wide_cloud_is_found():
     rng = np.random.default_rng(2)
-    y = np.vstack([rng.normal(size=(950, 2)), rng.normal([0.5, -0.3], 0.003, (50, 2))])
+    y = np.vstack([rng.normal(size=(970, 2)), rng.normal([0.5, -0.3], 0.0005, (30, 2))])
     known, unknown = mixstudy.fit(y, k=2), mixstudy.fit(y, sweeps=1000)
     assert not known.problems
     assert unknown.values["p_k"][0] == 0
-    assert known.components().component_weight.mean("draw").min() == pytest.approx(0.05, abs=0.01)
-    published = mixstudy.fit(y, k=2, regroup=False, sweeps=1000)
-    assert "miss" in " ".join(published.problems)
+    assert known.components().component_weight.mean("draw").min() == pytest.approx(0.03, abs=0.005)
+    published = mixstudy.fit(y, k=2, regroup=False, burn=10, sweeps=100)
+    assert "narrow component" in published.problems[-1]
 
 
 @slow

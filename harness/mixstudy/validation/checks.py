@@ -16,7 +16,7 @@ from mixstudy.model.observations import Observations
 from mixstudy.model.prior import Prior
 from mixstudy.numerics.arrays import Floats, Ints
 
-# For one check. With over three hundred checks, right samplers fail one run in three hundred.
+# For one check. With 275 checks, right samplers fail under one run in three hundred.
 SIGNIFICANCE = 1e-5
 # A probability with a larger standard error than this shows too little to pass.
 _LARGEST_ERROR = 0.025
