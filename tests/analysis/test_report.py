@@ -55,7 +55,8 @@ def test_the_page_holds_everything_and_needs_no_other_file(awkward):
 def test_each_figure_has_three_files_and_each_table_two(awkward):
     cube, _, page = awkward
     names = {path.stem for path in page.parent.glob("figures/*")}
-    assert names == set(figures.FIGURE_NAMES) - {"dic_by_k", "k_selection"}
+    not_drawn = {"dic_by_k", "k_selection", "filled_accuracy_by_separation"}
+    assert names == set(figures.FIGURE_NAMES) - not_drawn
     assert len(list(page.parent.glob("figures/*"))) == 3 * len(names)
     tables = [{path.stem for path in page.parent.glob(f"tables/*.{e}")} for e in ("tex", "md")]
     assert tables[0] == tables[1] > {"design", "fits", "k_mode", "dic_difference"}

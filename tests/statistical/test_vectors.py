@@ -120,7 +120,7 @@ def test_a_tight_clump_inside_a_wide_cloud_is_found():
     assert unknown.values["p_k"][0] == 0
     assert known.components().component_weight.mean("draw").min() == pytest.approx(0.03, abs=0.005)
     published = mixstudy.fit(y, k=2, regroup=False, burn=10, sweeps=100)
-    assert "narrow component" in published.problems[-1]
+    assert published.problems[-1].startswith("The draws miss a mode")
 
 
 @slow
