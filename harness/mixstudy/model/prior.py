@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 from typing import Any, Self
 
-from pydantic import ModelWrapValidatorHandler, PrivateAttr, model_validator
+from pydantic import PrivateAttr, model_validator
+from pydantic.functional_validators import ModelWrapValidatorHandler
 
 from mixstudy.errors import InputError
 from mixstudy.model.component_prior import ComponentPrior
