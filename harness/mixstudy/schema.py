@@ -113,3 +113,9 @@ def plain_errors(place: str = "", sweeps: bool = False) -> Iterator[None]:
         elif fault["type"] not in ("value_error", "missing"):
             cause = f"{cause}, not {fault['input']!r}"
         raise InputError(f"{path}: {cause}" if path else cause) from None
+
+
+class InnerTable(Table):
+    """One in a field of no fixed type. pydantic 2.9 cannot dump it unless it has been built."""
+
+    model_config = ConfigDict(defer_build=False)

@@ -13,6 +13,7 @@ from mixstudy.model.parameters import as_matrix, as_tuples, fault_in_covariances
 from mixstudy.model.partition_prior import GammaHyperprior, ShapeParameter
 from mixstudy.numerics.arrays import Floats
 from mixstudy.schema import (
+    InnerTable,
     Positive,
     Real,
     Table,
@@ -72,21 +73,21 @@ def _covariance(given: Any) -> Any:
     return fold_keyword(given) if fold_keyword(str(given)) == "sample" else parse_matrix(given)
 
 
-class WishartHyperprior(Table):
+class WishartHyperprior(InnerTable):
     """A hyperprior whose rate is a diagonal or a matrix."""
 
     shape: ShapeParameter
     rate: Annotated[Any, PlainValidator(parse_matrix)]
 
 
-class RangeHyperprior(Table):
+class RangeHyperprior(InnerTable):
     """A hyperprior whose rate is `rate_times_range_squared` / R^2, in each coordinate."""
 
     shape: ShapeParameter
     rate_times_range_squared: Positive
 
 
-class CovarianceRate(Table):
+class CovarianceRate(InnerTable):
     """A fixed rate: this multiple of the sample's covariance."""
 
     times_covariance: Positive

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Discriminator, Field, Tag, model_validator
 
 from mixstudy.limits import MAX_K
-from mixstudy.schema import Count, Positive, Real, Table, fold_keyword, unknown_name
+from mixstudy.schema import Count, InnerTable, Positive, Real, Table, fold_keyword, unknown_name
 
 # Beyond these, chains stick or differences of log-gamma functions lose their digits.
 _SMALLEST, _LARGEST = 1e-6, 1e9
@@ -17,7 +17,7 @@ WeightPriorName = Literal["static", "dynamic", "sparse", "dirichlet-process"]
 SPARSE_CONCENTRATION = 0.01
 
 
-class GammaHyperprior(Table):
+class GammaHyperprior(InnerTable):
     shape: ShapeParameter
     rate: Positive
 
