@@ -146,7 +146,7 @@ def test_doubt_is_refused_and_an_option_settles_it(read, text, words, remedy, va
         ('id,y\na,1.5\n"b,2.5\nc,3.5\n', "a.csv", "row 3.*quotes"),
         ("id,y\na,1,5\nb,2,25\n", "a.csv", "row 2 has 3 cells"),
         ("y\n1\n2\n", "a.csv.gz", "cannot be unpacked"),
-        (gzip.compress(b"y\n" + b"1.5\n" * 900)[:-9], "a.csv.gz", "cannot be unpacked"),
+        (gzip.compress(b"y\n" + b"1.5\n" * 900, mtime=0)[:-9], "a.csv.gz", "cannot be unpacked"),
         (b"\x89\x00\x00\n1\n2\n", "a.bin", "not text"),
         (b"RDX3", "a.RData", "R data files"),
         ("y\n1\n2\n", "a.sav", "cannot be read as SPSS"),
