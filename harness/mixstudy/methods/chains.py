@@ -96,10 +96,11 @@ class _Run:
         self.chains = [self._under_own_prior(chain) for chain in self.chains]
 
     def _under_own_prior(self, chain: Chain) -> Chain:
-        if self.prior.pool:
-            drop_empty(chain)
         prior = copied(self.prior) if self.prior.concentration_shape else self.prior
-        return on_data(chain._replace(prior=prior), chain.data)
+        if not prior.pool:
+            return chain._replace(prior=prior)
+        drop_empty(chain)
+        return on_data(chain._replace(prior=prior), chain.data)  # for rows with room for empty ones
 
     def _run(self, chain: Chain, trace: Trace, first: int, stop: int, thin: int) -> None:
         step = max(_VALUES_A_CALL // (thin * lengths.values_a_sweep(self.job.data.n)), 1)

@@ -89,5 +89,5 @@ def new_chain(data: Data, prior: StandardPrior, rng: np.random.Generator) -> Cha
     rows, history, width = _rows_for(data, prior), History.zeros(), width_of(prior)
     history.order[:] = np.arange(CAPACITY)
     mixture, before = new_mixture(data.units, prior), new_mixture(data.units, prior)
-    parts = Allocation.zeros(width), history, new_random(rng), Sites.zeros(min(width, 1))
+    parts = Allocation.zeros(width), history, new_random(rng), Sites.zeros(width)
     return Chain(data, rows, prior, mixture, *parts, before)

@@ -44,12 +44,17 @@ def remember(chain: Chain) -> None:
 
 
 @inline
+def take_back(chain: Chain) -> None:
+    copy_mixture(chain.before, chain.mixture)
+    evaluate(chain.data, chain.mixture, chain.rows)
+
+
+@inline
 def stands(chain: Chain) -> bool:
     """Whether the change stands. If not, it is taken back."""
     if not chain.prior.pool or reallocate(chain):
         return True
-    copy_mixture(chain.before, chain.mixture)
-    evaluate(chain.data, chain.mixture, chain.rows)
+    take_back(chain)
     return False
 
 

@@ -13,8 +13,14 @@ _CHANCE = 1 / 3  # in each sweep
 
 
 @inline
-def _take_back(chain: Chain, block: int, lanes: Lanes) -> None:
-    fields, cells = chain.data.fields, COORDINATES + 2 * chain.prior.d
+def _first_cell(chain: Chain) -> int:
+    """The field where the cells start, if there are any."""
+    return COORDINATES + 2 * chain.prior.d
+
+
+@inline
+def _restore_values(chain: Chain, block: int, lanes: Lanes) -> None:
+    fields, cells = chain.data.fields, _first_cell(chain)
     for at in range(chain.prior.d):
         low, former = (COORDINATES + 2 * at + LOW, block), (cells + 3 * at + FORMER, block)
         store(fields, low, where(lanes, load(fields, former), load(fields, low)))
@@ -23,7 +29,7 @@ def _take_back(chain: Chain, block: int, lanes: Lanes) -> None:
 @routine
 def _impute(chain: Chain) -> None:
     data, mixture, rows = chain.data, chain.mixture, chain.rows
-    fields, cells = data.fields, COORDINATES + 2 * chain.prior.d
+    fields, cells = data.fields, _first_cell(chain)
     for block in range(rows.shape[1]):
         level = log2_density(rows, block, mixture.k)
         for at in range(chain.prior.d):
@@ -32,16 +38,18 @@ def _impute(chain: Chain) -> None:
             edge, span = load(fields, (cell + EDGE, block)), load(fields, (cell + SPAN, block))
             store(fields, low, fma(span, uniform_lanes(chain.random), edge))
         offset, total = fill_block(data, block, mixture, rows, True)
-        _take_back(chain, block, log2(uniform_lanes(chain.random)) > offset + log2(total) - level)
+        _restore_values(
+            chain, block, log2(uniform_lanes(chain.random)) > offset + log2(total) - level
+        )
     evaluate(data, mixture, rows)
     if chain.prior.pool and not reallocate(chain):  # see filled.py
         for block in range(rows.shape[1]):
-            _take_back(chain, block, singles(1.0) > 0.0)
+            _restore_values(chain, block, singles(1.0) > 0.0)
         evaluate(data, mixture, rows)
 
 
 @inline
 def impute_if_rounded(chain: Chain) -> None:
-    is_rounded = len(chain.data.fields) > COORDINATES + 2 * chain.prior.d
+    is_rounded = len(chain.data.fields) > _first_cell(chain)
     if is_rounded and uniform(chain.random) < _CHANCE:
         _impute(chain)

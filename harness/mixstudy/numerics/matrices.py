@@ -135,15 +135,21 @@ def divide(form: Form, lower: Floats, divisor: Floats) -> None:
 
 
 @_for_each_form
-def outer_square(form: Form, lower: Floats, square: Floats) -> None:
-    """lower lower'"""
+def _times_transposed(form: Form, left: Floats, lower: Floats, product: Floats) -> None:
+    """The lower triangle of left lower'."""
     for row in range(form.d):
         start = first(form, row)
         for column in range(start, row + 1):
             total = 0.0
             for at in range(start, column + 1):
-                total += lower[row, at] * lower[column, at]
-            square[row, column] = total
+                total += left[row, at] * lower[column, at]
+            product[row, column] = total
+
+
+@inline
+def outer_square(form: Form, lower: Floats, square: Floats) -> None:
+    """lower lower'"""
+    _times_transposed(form, lower, lower, square)
 
 
 @_for_each_form
@@ -169,17 +175,11 @@ def times_symmetric(form: Form, lower: Floats, matrix: Floats, product: Floats) 
             product[row, column] = total
 
 
-@_for_each_form
+@inline
 def sandwich(form: Form, lower: Floats, matrix: Floats, room: Floats, result: Floats) -> None:
     """lower matrix lower', for a symmetric matrix, which `result` may replace."""
     times_symmetric(form, lower, matrix, room)
-    for row in range(form.d):
-        start = first(form, row)
-        for column in range(start, row + 1):
-            total = 0.0
-            for at in range(start, column + 1):
-                total += room[row, at] * lower[column, at]
-            result[row, column] = total
+    _times_transposed(form, room, lower, result)
 
 
 @_for_each_form

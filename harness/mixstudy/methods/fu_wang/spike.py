@@ -63,7 +63,7 @@ def find_spikes(job: Job, search: Search) -> list[Spike]:
     modes = [
         mode for k, level in search.levels.items() if k <= search.prior.k_max for mode in level
     ]
-    narrow = [mode for mode in modes if search.is_narrow(mode.center[2 * mode.k :].max())]
+    narrow = [mode for mode in modes if search.is_narrow(mode.log_variances.max())]
     others = [mode for mode in modes if mode not in narrow]
     heaviest = (
         _heaviest([mode for mode in others if mode.has_spike], others),
@@ -81,7 +81,7 @@ def _heaviest(modes: list[Mode], rivals: list[Mode]) -> Mode | None:
 
 def _spike_of(job: Job, search: Search, mode: Mode) -> Spike:
     (center, scale, _), k = job.units, mode.k
-    log_variances = np.broadcast_to(mode.center[2 * k :], k)
+    log_variances = np.broadcast_to(mode.log_variances, k)
     weights, variances = np.exp(mode.center[:k]), np.exp(log_variances) * scale**2
     j, is_alone = int(log_variances.argmin()), search.is_narrow(log_variances.max())
     if not is_alone and search.is_narrow(log_variances[j]):

@@ -18,7 +18,7 @@ from mixstudy.model.standard_prior import StandardPrior
 from mixstudy.moves.birth_death import birth_or_death
 from mixstudy.moves.chain import Chain, History
 from mixstudy.moves.explore import exchange
-from mixstudy.moves.filled import copy_mixture, stands
+from mixstudy.moves.filled import copy_mixture, stands, take_back
 from mixstudy.moves.leap import Atlas, leap
 from mixstudy.moves.split_merge import regroup, split_or_merge
 from mixstudy.numerics.jit import kernel, routine
@@ -69,8 +69,7 @@ def _glide(chain: Chain, coarse: Chain, atlas: Atlas, flight: Flight, rounds: in
     if math.log(uniform(chain.random)) < log_ratio + log_likelihood(chain.data, mixture):
         stands(chain)
     else:
-        copy_mixture(chain.before, mixture)
-        evaluate(chain.data, mixture, chain.rows)
+        take_back(chain)
 
 
 class Glider:

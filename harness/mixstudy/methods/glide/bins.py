@@ -17,7 +17,7 @@ def edges_for(job: Job, modes: list[Mode]) -> Floats:
     """Where each bin starts, in the data's units. Gaps in the sample take none."""
     (center, scale, _), values = job.units, np.sort(job.observations.values)
     means = np.concatenate([mode.center[mode.k : 2 * mode.k] for mode in modes]) * scale + center
-    log_variances = [np.broadcast_to(mode.center[2 * mode.k :], mode.k) for mode in modes]
+    log_variances = [np.broadcast_to(mode.log_variances, mode.k) for mode in modes]
     sds, fineness = np.exp(np.concatenate(log_variances) / 2) * scale, float(_BINS_A_SD)
     while True:
         edges: list[float] = []

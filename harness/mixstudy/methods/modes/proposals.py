@@ -58,7 +58,7 @@ def no_atlas(units: Units) -> Atlas:
 
 def sites_of(search: Search) -> Sites:
     """The modes' components that are far narrower than their widest, each once."""
-    sites, size = Sites.zeros(min(width_of(search.prior), 1)), int(search.prior.parameters)
+    sites, size = Sites.zeros(width_of(search.prior)), int(search.prior.parameters)
     sites.n, sites.has_lone = search.n, search.has_lone
     if size > len(sites.point):
         return sites

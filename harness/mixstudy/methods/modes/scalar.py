@@ -127,7 +127,7 @@ class ScalarSearch(Search):
         )
 
     def _usual_log_variance(self, mode: Mode) -> float:
-        prior, log_variances = self.prior, mode.center[2 * mode.k :]
+        prior, log_variances = self.prior, mode.log_variances
         if prior.common_variance:
             return float(log_variances[0])
         if not prior.random_rate:
